@@ -1,0 +1,1 @@
+"""Masthead: a camera lookout for boats."""

@@ -1,0 +1,59 @@
+"""Boxes as rows of (left, top, right, bottom)."""
+
+import numpy as np
+
+from edge.arrays import Floats
+
+
+def from_xywh(rows: Floats) -> Floats:
+    return np.concatenate([rows[:, :2], rows[:, :2] + rows[:, 2:4]], axis=1)
+
+
+def to_xywh(boxes: Floats) -> Floats:
+    return np.concatenate([boxes[:, :2], sizes(boxes)], axis=1)
+
+
+def from_centres(rows: Floats) -> Floats:
+    """Boxes from rows of (centre x, centre y, width, height)."""
+    half = rows[:, 2:4] / 2
+    return np.concatenate([rows[:, :2] - half, rows[:, :2] + half], axis=1)
+
+
+def to_centres(boxes: Floats) -> Floats:
+    return np.concatenate([centres(boxes), sizes(boxes)], axis=1)
+
+
+def centres(boxes: Floats) -> Floats:
+    return (boxes[:, :2] + boxes[:, 2:4]) / 2
+
+
+def sizes(boxes: Floats) -> Floats:
+    return boxes[:, 2:4] - boxes[:, :2]
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def clip(boxes: Floats, width: float, height: float) -> Floats:
+    return np.clip(boxes, 0, (width, height, width, height))
+
+
+def intersections(a: Floats, b: Floats) -> Floats:
+    """The area that each box of `a` shares with each of `b`."""
+    width = np.minimum(a[:, 2, None], b[:, 2]) - np.maximum(a[:, 0, None], b[:, 0])
+    height = np.minimum(a[:, 3, None], b[:, 3]) - np.maximum(a[:, 1, None], b[:, 1])
+    common: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    return common
+
+
+def iou(a: Floats, b: Floats) -> Floats:
+    common = intersections(a, b)
+    overlap: Floats = common / np.maximum(areas(a)[:, None] + areas(b) - common, 1e-9)
+    return overlap
+
+
+def share_inside(a: Floats, b: Floats) -> Floats:
+    """The share of each box of `a` that lies inside each of `b`."""
+    share: Floats = intersections(a, b) / np.maximum(areas(a), 1e-9)[:, None]
+    return share

@@ -1,0 +1,1 @@
+"""Tools that stay ashore: training and benchmarks."""

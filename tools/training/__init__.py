@@ -1,0 +1,1 @@
+"""Networks, data, losses and export for the shipped models."""
