@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from edge.arrays import Floats, Ints, Pixels
+from edge.capture.recordings import image_paths
 from edge.geometry import boxes as geometry
 from edge.kinds import KINDS
-
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".webp"}
 
 
 def kind_bits(*kinds: str) -> int:
@@ -75,10 +74,6 @@ class Still:
 
 def label_bits(label: str) -> int:
     return _LABEL_KINDS.get(label.strip().lower().replace(" ", "_"), ANY_VESSEL)
-
-
-def image_paths(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
 def load_yolo_set(folder: Path) -> list[Still]:

@@ -1,0 +1,1 @@
+"""Frames from files, folders, devices and streams, into the ring."""

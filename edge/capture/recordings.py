@@ -1,0 +1,103 @@
+"""Video files and folders of pictures, read from first frame to last."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+import cv2
+
+from edge.capture.decoding import open_video, picture_of
+from edge.errors import MastheadError
+from edge.picture import Picture
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+_USUAL_FPS = 30.0
+
+
+def image_paths(folder: Path) -> list[Path]:
+    """In the order people mean: 2.jpg before 10.jpg."""
+
+    def natural(path: Path) -> list[str]:
+        return [part.zfill(20) for part in re.split(r"(\d+)", path.name.lower())]
+
+    pictures = (p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted((p for p in pictures if not p.name.startswith(".")), key=natural)
+
+
+class ImageFolder:
+    def __init__(self, folder: Path, fps: float | None) -> None:
+        self._paths = image_paths(folder)
+        if not self._paths:
+            raise MastheadError(f"{folder}: holds no pictures")
+        self.fps, self.length = fps or _USUAL_FPS, len(self._paths)
+
+    def __iter__(self) -> Iterator[tuple[float, Picture]]:
+        for index, path in enumerate(self._paths):
+            if (image := cv2.imread(str(path))) is None:
+                raise MastheadError(f"{path}: not a picture")
+            yield index / self.fps, Picture.from_bgr(image)
+
+
+class VideoFile:
+    """`fps`, if given, overrules the file's own timestamps."""
+
+    def __init__(self, path: Path, fps: float | None, threads: int) -> None:
+        self._path, self._trust_stamps = path, fps is None
+        # Named as a file, so that a colon in its name is not read as a protocol.
+        self._container, self._stream = open_video(f"file:{path}")
+        self._stream.thread_type, self._stream.thread_count = "AUTO", threads
+        self.fps = fps or float(self._stream.average_rate or _USUAL_FPS)
+        self._duration_s = (self._container.duration or 0) / av.time_base
+        self.length = self._stream.frames or round(self._duration_s * self.fps)
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        packets, end_s, damaged = 0, 0.0, False
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream is self._stream and packet.size:
+                    if damaged := packet.is_corrupt:
+                        break
+                    packets += 1
+                    yield from self._stream.decode(packet)
+        except av.FFmpegError:
+            damaged = True
+        with suppress(av.FFmpegError):
+            yield from self._stream.decode(None)
+        if self._stream.frames:
+            # An AVI counts the frames that its camera dropped, so the clock must agree.
+            short = packets < self._stream.frames and end_s * self.fps < self._stream.frames - 1.5
+        else:
+            short = end_s < self._duration_s - 0.5
+        if damaged or short:
+            of = f" of {self.length}" if self.length > packets else ""
+            raise MastheadError(f"{self._path}: cut short or damaged after frame {packets}{of}")
+        if not packets:
+            raise MastheadError(f"{self._path}: holds no frames")
+
+    def __iter__(self) -> Iterator[tuple[float, Picture]]:
+        time_s, last_stamp_s = -1 / self.fps, None
+        with self._container:
+            for frame in self._frames():
+                stamp_s = frame.time if self._trust_stamps else None
+                step_s = 0 if stamp_s is None or last_stamp_s is None else stamp_s - last_stamp_s
+                time_s, last_stamp_s = time_s + (step_s if step_s > 0 else 1 / self.fps), stamp_s
+                yield time_s, picture_of(frame)
+
+
+def is_live(source: str) -> bool:
+    return "://" in source or source.startswith("/dev/") or Path(source).is_char_device()
+
+
+def open_recording(source: str, fps: float | None = None, threads: int = 1) -> ImageFolder | VideoFile:
+    path = Path(source)
+    if path.is_dir():
+        return ImageFolder(path, fps)
+    if not path.exists():
+        raise MastheadError(f"{path}: no such file or folder")
+    if not path.is_file() or not path.stat().st_size:
+        raise MastheadError(f"{path}: the file is empty")
+    return VideoFile(path, fps, threads)

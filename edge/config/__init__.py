@@ -1,0 +1,1 @@
+"""The field config: its settings, and reading it from TOML."""

@@ -1,0 +1,122 @@
+"""From a TOML file to settings, with errors that an installer can act on."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from edge.config.secrets import public_address
+from edge.config.settings import Config
+from edge.errors import MastheadError
+from edge.files import read_text
+
+_MOST_BYTES = 256 * 1024
+_PLAIN_WORDS = {
+    "`float`": "a number", "`int`": "a whole number", "`str`": "text in quotes",
+    "`bool`": "true or false", "`array`": "a list in [ ]", "`object`": "a section",
+    " | null": "", "Expected": "expected", "Object missing required field": "needs", "`": "",
+}  # fmt: skip
+
+
+def _spelt(word: str) -> str:
+    return re.sub(r"(?<=\w)[- ](?=\w)", "_", word.strip().lower())
+
+
+def _nearest(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word, known, 1, 0.55)
+    close = close or [name for name in known if name.startswith(word)]
+    return f"did you mean {close[0]}?" if close else f"the choices are {', '.join(known)}"
+
+
+def _unknown_key(key: str, where: str, known: list[str]) -> str:
+    for section in msgspec.structs.fields(Config):
+        if key in getattr(section.type, "__struct_fields__", ()):
+            return f"{where}{key}: unknown here; it belongs under [{section.name}]"
+    return f"{where}{key}: unknown key; {_nearest(key, known)}"
+
+
+def _tidy(value: Any, expected: inspect.Type, where: str) -> Any:
+    """Spell keys and choices the one way, and name any that are unknown."""
+    match expected, value:
+        case inspect.UnionType(types=types), _:
+            return _tidy(value, types[0], where)
+        case inspect.StructType(fields=fields), dict():
+            known, tidied = {field.name: field.type for field in fields}, {}
+            for written, inner in value.items():
+                if (key := _spelt(written)) not in known:
+                    raise ValueError(_unknown_key(key, where, list(known)))
+                if key in tidied:
+                    raise ValueError(f"{where}{key}: given twice")
+                tidied[key] = _tidy(inner, known[key], f"{where}{key}.")
+            return tidied
+        case inspect.ListType(item_type=inspect.StructType()), dict():
+            raise ValueError(f"{where[:-1]}: write [[{where[:-1]}]], with double brackets")
+        case inspect.ListType(item_type=item), list():
+            return [_tidy(inner, item, f"{where[:-1]}[{n}].") for n, inner in enumerate(value)]
+        case inspect.LiteralType(values=values), str():
+            if _spelt(value) not in values:
+                hint = _nearest(_spelt(value), list(map(str, values)))
+                raise ValueError(f"{where[:-1]}: not one of the choices; {hint}")
+            return _spelt(value)
+    return value
+
+
+def _in_plain_words(error: msgspec.ValidationError) -> str:
+    fault, _, key = str(error).partition(" - at `$.")
+    fault = fault.replace(" | null`", "`")
+    for jargon, plain in _PLAIN_WORDS.items():
+        fault = fault.replace(jargon, plain)
+    return f"{key.rstrip('`')}: {fault}" if key else fault
+
+
+def from_table(table: dict[str, Any], folder: Path) -> Config:
+    """Paths are taken from `folder`, so a config means the same wherever it is run from."""
+
+    def located(path: Any) -> Path:
+        if not isinstance(path, str):
+            raise TypeError("expected a path in quotes")
+        return folder / Path(path).expanduser()
+
+    table = _tidy(table, inspect.type_info(Config), "")
+    instruments = table.get("instruments")
+    for section in (table.get("camera"), *(instruments if isinstance(instruments, list) else ())):
+        source = section.get("source") if isinstance(section, dict) else None
+        if isinstance(source, str) and source.strip():
+            scheme, is_url, rest = source.strip().partition("://")
+            section["source"] = f"{scheme.lower()}://{rest}" if is_url else str(located(scheme))
+    try:
+        return msgspec.convert(table, Config, dec_hook=lambda _, path: located(path))
+    except msgspec.ValidationError as error:
+        raise ValueError(_in_plain_words(error)) from None
+
+
+def parse_config(text: str, path: Path) -> Config:
+    try:
+        return from_table(tomllib.loads(text), path.absolute().parent)
+    except tomllib.TOMLDecodeError as error:
+        curly = "; use straight quotes" if re.search("[\u2018\u2019\u201c\u201d]", text) else ""
+        raise MastheadError(f"{path}: not valid TOML: {error}{curly}") from None
+    except ValueError as error:
+        raise MastheadError(f"{path}: {error}") from None
+
+
+def config_text(path: Path) -> str:
+    return read_text(path, _MOST_BYTES)
+
+
+def read_config(path: Path | None) -> Config:
+    return parse_config(config_text(path), path) if path else Config()
+
+
+def public_settings(config: Config) -> dict[str, Any]:
+    """The settings in force, as plain values, without passwords."""
+    table: dict[str, Any] = msgspec.to_builtins(config, enc_hook=str)
+    for section in (table["camera"], *table["instruments"]):
+        section["source"] = section["source"] and public_address(section["source"])
+    # A buzzer's arguments may hold a password for a relay.
+    table["alarms"]["buzzer"] = table["alarms"]["buzzer"][:1]
+    return table

@@ -1,0 +1,1 @@
+"""Neural networks on the board: the detector and the appearance embedding."""

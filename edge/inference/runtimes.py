@@ -1,0 +1,128 @@
+"""OpenVINO and ONNX Runtime behind one interface. One INT8 file serves both."""
+
+import hashlib
+import importlib
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Protocol
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.errors import MastheadError
+
+_SHAPES_KEPT = 8
+
+
+class Network(Protocol):
+    """A model with one input. Sides that the model leaves open are None."""
+
+    input_shape: tuple[int | None, ...]
+    input_type: np.dtype[Any]
+
+    def run(self, batch: Floats) -> list[Floats]:
+        """The outputs, good until the next call."""
+
+
+def import_openvino() -> ModuleType:
+    # Its converter reports usage over the network as it is imported, and we convert nothing.
+    for name in ("openvino_telemetry", "openvino.tools.ovc"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    return importlib.import_module("openvino")
+
+
+class OpenVinoNetwork:
+    def __init__(self, path: Path, threads: int, profiled: bool = False) -> None:
+        self._openvino = import_openvino()
+        self._core = self._openvino.Core()
+        self._model = self._core.read_model(path)
+        self._options = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_PRECISION_HINT": "f32",
+            "ENABLE_CPU_PINNING": False,
+            "PERF_COUNT": profiled,
+        }
+        sides = self._model.input().get_partial_shape()
+        self.input_shape = tuple(side.get_length() if side.is_static else None for side in sides)
+        self.input_type = np.dtype(self._model.input().get_element_type().to_dtype())
+        self.requests: dict[tuple[int, ...], Any] = {}
+
+    def run(self, batch: Floats) -> list[Floats]:
+        if batch.shape not in self.requests:
+            # Kernels made for one shape are much faster than those for any shape.
+            if len(self.requests) == _SHAPES_KEPT:
+                del self.requests[next(iter(self.requests))]
+            self._model.reshape(batch.shape)
+            compiled = self._core.compile_model(self._model, "CPU", self._options)
+            self.requests[batch.shape] = compiled.create_infer_request()
+        answer = self.requests[batch.shape].infer(batch, share_inputs=True, share_outputs=True)
+        return list(answer.to_tuple())
+
+
+class OnnxRuntimeNetwork:
+    def __init__(self, path: Path, threads: int) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        (self._input,) = self._session.get_inputs()
+        self.input_shape = tuple(s if isinstance(s, int) else None for s in self._input.shape)
+        element = self._input.type.removeprefix("tensor(").removesuffix(")")
+        self.input_type = np.dtype("float32" if element == "float" else element)
+
+    def run(self, batch: Floats) -> list[Floats]:
+        return list(self._session.run(None, {self._input.name: batch}))
+
+
+RUNTIMES: dict[str, Callable[[Path, int], Network]] = {
+    "openvino": OpenVinoNetwork,
+    "onnxruntime": OnnxRuntimeNetwork,
+}
+
+
+def open_network(path: Path, runtime: str, threads: int = 1) -> Network:
+    if not path.is_file():
+        raise MastheadError(f"{path}: no such model file")
+    try:
+        return RUNTIMES[runtime](path, threads)
+    except Exception as error:  # neither library has a base class for its errors
+        raise MastheadError(f"{path}: not an ONNX model with one input") from error
+
+
+def seconds_per_run(network: Network, batch: Floats, runs: int = 3) -> float:
+    """Processor time, which other work on the board disturbs less than it does the clock."""
+    times = []
+    for _ in range(runs + 1):
+        start = time.process_time()
+        network.run(batch)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def faster_runtime(model: Path, cache: Path) -> str:
+    """Measured once for each board and pair of library versions, and then remembered."""
+    board = [platform.machine(), platform.node(), *map(version, RUNTIMES)]
+    record = cache / f"runtime-{hashlib.sha256(repr(board).encode()).hexdigest()[:12]}"
+    with suppress(OSError):
+        if (remembered := record.read_text()) in RUNTIMES:
+            return remembered
+    batch = np.zeros((1, 128, 512, 3), np.uint8)
+    seconds = {name: seconds_per_run(open_network(model, name), batch) for name in RUNTIMES}
+    # The two round differently, so a near tie must not be settled by noise.
+    faster = "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"
+    with suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+        record.write_text(faster)
+    return faster

@@ -1,0 +1,122 @@
+"""What stages send one another. Times are seconds on the one monotonic clock."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from edge.arrays import Floats, Ints, Mask
+from edge.geometry.horizon import Horizon
+
+
+class Message(Struct, tag=True, array_like=True):
+    """Sent to every stage that listens for its type."""
+
+
+class Tick(Message):
+    """Follows each batch of messages, and comes alone when a stage has waited long enough."""
+
+    time_s: float
+
+
+class End(Message):
+    """A recording has no more frames. `problem` says why, if it ended too soon."""
+
+    frames: int
+    problem: str | None = None
+
+
+class Frame(Message):
+    """A picture waits in the ring. Numbers rise through a run, and start from 1."""
+
+    number: int
+    time_s: float
+    width: int
+    height: int
+    offset: int
+    key: bool
+    previous_key: int  # the last key frame before this one, or 0
+
+
+class Released(Message):
+    """Nothing will read this frame's pixels again, or those of any before it."""
+
+    number: int
+
+
+class Detections(Message):
+    """What the detector made of a key frame. Each array has a row for each box."""
+
+    number: int
+    time_s: float
+    boxes: Floats
+    scores: Floats
+    kinds: Ints
+    embedded: Ints  # which boxes the embeddings belong to
+    embeddings: Floats
+    water: Floats  # the chance of water, on a coarse grid over the whole frame
+    waterline: Horizon | None
+    searched: Floats  # boxes in which a far vessel could have been seen
+
+
+class DetectorLoad(Message):
+    """How long a key frame took."""
+
+    seconds: float
+
+
+class Motion(Message):
+    """How the picture moved since frame `since`."""
+
+    frame: Frame
+    since: int
+    matrix: Floats  # 3x3, from that frame's pixels to this one's
+    sigma_px: tuple[float, float]
+    source: Literal["flow", "aided", "attitude", "horizon", "none"]
+    horizon: Horizon | None = None  # the true horizon, never a shoreline
+    delay_s: float = 0.0  # how long before the frame's time its light arrived
+    clarity: Floats | None = None  # for each column of the view: 0 blind, 1 degraded, 2 seeing
+
+
+class Tracks(Message):
+    """Every track on one frame. Each array has a row for each."""
+
+    motion: Motion
+    ids: Ints
+    boxes: Floats
+    scores: Floats
+    kinds: Ints
+    measured: Mask  # seen on this frame, as against predicted
+    detected: Floats  # the detector's own box on this frame, or NaN
+    growth_per_s: Floats  # of the logarithm of its size
+
+
+class TrackPicture(Message):
+    track_id: int
+    time_s: float
+    quality: float
+    jpeg: bytes
+
+
+State: TypeAlias = Literal["ok", "degraded", "failed"]
+
+
+class Health(Message):
+    """Repeated, so that silence means trouble too."""
+
+    name: str
+    time_s: float
+    state: State
+    detail: str = ""
+
+
+class Finished(Message):
+    """A stage has dealt with the whole of a recording."""
+
+    stage: str
+
+
+class Failure(Message):
+    """A worker is about to exit because of this."""
+
+    worker: str
+    text: str

@@ -1,0 +1,1 @@
+"""Processes, and what joins them: the supervisor, the table, the frame ring and the channels."""

@@ -1,0 +1,118 @@
+"""The life of one worker process."""
+
+import ctypes
+import os
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from edge.codec import encode
+from edge.config.secrets import without_secrets
+from edge.errors import MastheadError
+from edge.messages import Failure, Message
+from edge.runtime.channels import LARGEST_MESSAGE, Inbox
+from edge.runtime.shared_memory import Pulse
+from edge.runtime.switchboard import Switchboard
+from edge.stage import Context, Stage
+
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the process table."""
+
+    name: str
+    stages: tuple[type[Stage], ...]
+    patience_s: float = 3.0  # without a beat, after which a live worker counts as hung
+
+    def build(self, context: Context) -> list[Stage]:
+        makers: tuple[Callable[..., Stage], ...] = self.stages
+        return [make(context) for make in makers]
+
+    @property
+    def listens(self) -> set[type[Message]]:
+        return {kind for stage in self.stages for kind in stage.listens}
+
+
+def tie_to_parent(name: str, parent: int) -> None:
+    """Have the kernel kill this process when its parent dies, even if it is stopped then."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    prctl(_PR_SET_NAME, f"mh-{name}".encode())
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+class Worker:
+    def __init__(self, row: Row, context: Context) -> None:
+        self.row, self.inbox, self.pulse = row, Inbox(), Pulse()
+        self.routes: dict[type[Message], list[Inbox]] = {}
+        self._context = context
+        self._stopping = False
+
+    def _beat(self) -> None:
+        self.pulse.beat_s[0] = time.monotonic()
+
+    def _publish(self, message: Message) -> None:
+        inboxes = self.routes.get(type(message), ())
+        data = encode(message) if inboxes else b""
+        for inbox in inboxes:
+            if self._context.job.live:
+                self.pulse.overflows[0] += not inbox.offer(data)
+                continue
+            while not inbox.offer(data, wait_s=0.2) and not self._stopping:
+                self._beat()
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+
+    def _serve(self) -> None:
+        board = Switchboard(self.row.build(self._context), self._publish)
+        buffer = memoryview(bytearray(LARGEST_MESSAGE))
+        last_batch = False
+        try:
+            while not last_batch:
+                self._beat()
+                last_batch = self._stopping
+                wait_s = 0 if last_batch else min(stage.wait_s for stage in board.stages)
+                for message in self.inbox.take(wait_s, buffer):
+                    board.deliver(message)
+                if not self._stopping:
+                    board.tick(time.monotonic())
+        finally:
+            board.close()
+
+    def _live_and_die(self, parent: int) -> NoReturn:
+        status = 1
+        try:
+            tie_to_parent(self.row.name, parent)
+            # Ctrl-C reaches the whole group, but the supervisor stops the workers in order.
+            for number in STOP_SIGNALS:
+                signal.signal(number, self._stop if number == signal.SIGTERM else signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+            self._serve()
+            status = 0
+        except MastheadError as error:
+            self._publish(Failure(self.row.name, without_secrets(str(error))))
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            self._publish(Failure(self.row.name, without_secrets(f"{where}{error.strerror}")))
+        except BaseException:
+            os.write(2, without_secrets(traceback.format_exc()).encode())
+        finally:
+            os._exit(status)
+
+    def start(self) -> int:
+        """Forked, not spawned: the libraries are shared, and a restart takes milliseconds."""
+        self.pulse.beat_s[0] = 0
+        parent = os.getpid()
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        if not (child := os.fork()):
+            self._live_and_die(parent)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        return child

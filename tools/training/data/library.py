@@ -1,0 +1,79 @@
+"""Everything that training samples are made from, loaded once."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.arrays import Pixels
+from edge.geometry import boxes as geometry
+from tools.training.data.photos import Photo
+from tools.training.data.stills import CAMERA_SETS, CLOSE_UP_SETS, Still, load_yolo_set
+from tools.training.data.teacher import add_missing_boats
+from tools.training.data.water import DRY_SETS, drawn_mask
+
+TEACHER_FILE, WATER_FILE, CUTOUT_FOLDER = "teacher.json", "water.npz", "cutouts"
+_LEAST_TEXTURE_ROWS = 36
+
+
+@dataclass
+class Library:
+    photos: dict[str, list[Photo]] = field(default_factory=dict)
+    cutouts: list[tuple[Pixels, int]] = field(default_factory=list)  # BGRA, and kind bits
+    seas: list[Pixels] = field(default_factory=list)  # water and nothing else
+    backdrops: list[Pixels] = field(default_factory=list)  # real sky and shore, with no boat
+
+
+def _harvest(photo: Photo, library: Library) -> None:
+    """Take the open water below every boat in a picture, and what lies above them all."""
+    boxes = np.vstack([photo.still.boxes, photo.still.doubtful])
+    wet = (photo.water[..., 0] > 0).mean(axis=1)
+    # Black bars count as dry, so look only at the rows between them.
+    last = int(photo.content[3] * len(wet)) - 2
+    dry_rows = np.flatnonzero(wet[:last] < 0.9)
+    top = max((dry_rows.max(initial=0) + 3) / len(wet), boxes[:, 3].max(initial=0) + 0.04)
+    if len(sea := photo.region(top, 1)) >= _LEAST_TEXTURE_ROWS:
+        library.seas.append(sea)
+    first_wet = np.flatnonzero(wet > 0.2).min(initial=len(wet)) / len(wet)
+    backdrop = photo.region(0, min(first_wet, boxes[:, 1].min(initial=1) - 0.02))
+    if len(backdrop) >= 2 * _LEAST_TEXTURE_ROWS:
+        library.backdrops.append(backdrop)
+
+
+def _excuse_boats_ashore(still: Still, wetness: Pixels) -> None:
+    """A hull in a boatyard, half behind trees, would teach that any clutter is a vessel."""
+    near_water = cv2.dilate(wetness, np.ones((3, 3), np.uint8))
+    feet = np.column_stack([geometry.centres(still.boxes)[:, 0], still.boxes[:, 3]])
+    columns, rows = (feet.clip(0, 0.999) * wetness.shape[::-1]).astype(int).T
+    ashore = near_water[rows, columns] < 100
+    still.doubtful = np.vstack([still.doubtful, still.boxes[ashore]])
+    still.boxes, still.kinds = still.boxes[~ashore], still.kinds[~ashore]
+
+
+def load_library(stills_folder: Path, prepared: Path) -> Library:
+    """`prepared` holds what `python -m tools.training prepare` wrote."""
+    teacher = json.loads((prepared / TEACHER_FILE).read_text())
+    wetness = dict(np.load(prepared / WATER_FILE))
+    library = Library()
+    for name in (*CAMERA_SETS, *CLOSE_UP_SETS, *DRY_SETS, "waterline", "scenery_sea"):
+        photos = []
+        for still in load_yolo_set(stills_folder / name):
+            if still.held_out:
+                continue
+            add_missing_boats(still, teacher.get(still.key, []))
+            if name == "livecams":
+                _excuse_boats_ashore(still, wetness[still.key])
+            mask = np.zeros((1, 1), np.uint8) if name in DRY_SETS else drawn_mask(still)
+            exact = mask is not None
+            photos.append(Photo(still, mask if exact else wetness[still.key], exact))
+            if name in (*CLOSE_UP_SETS, "waterline", "scenery_sea"):
+                _harvest(photos[-1], library)
+        if photos:
+            library.photos[name] = photos
+    for path in sorted((prepared / CUTOUT_FOLDER).glob("*.png")):
+        cutout = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+        assert cutout is not None
+        library.cutouts.append((cutout, int(path.stem.split("_")[1])))
+    return library

@@ -1,0 +1,101 @@
+"""From PyTorch to an ONNX file, and from that to static INT8."""
+
+import tempfile
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import Tensor, nn
+
+from edge.arrays import Pixels
+from tools.training.networks.detector import Detector
+
+
+class _DetectorOutputs(nn.Module):
+    def __init__(self, network: Detector) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        answer = self.network(images)
+        return answer.classes, answer.edges, answer.water
+
+
+def export_network(
+    network: nn.Module, example: Tensor, open_axes: dict[int, str], outputs: list[str], path: Path
+) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            (example,),
+            path,
+            input_names=["images"],
+            output_names=outputs,
+            dynamic_axes={"images": open_axes},
+            opset_version=17,
+            dynamo=False,
+        )
+
+
+def export_detector(network: Detector, path: Path) -> None:
+    example = torch.zeros((1, 64, 96, 3), dtype=torch.uint8)
+    outputs = ["classes", "edges", "water"]
+    export_network(_DetectorOutputs(network), example, {1: "height", 2: "width"}, outputs, path)
+
+
+class _Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, images: Iterable[Pixels]) -> None:
+        self._images = iter(images)
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        image = next(self._images, None)
+        return None if image is None else {"images": image[None]}
+
+
+def _leave_outputs_in_float(model: onnx.ModelProto) -> None:
+    """Rounded to 256 levels, scores tie and box edges blur. Drop the pairs after the last layers."""
+    producers = {name: node for node in model.graph.node for name in node.output}
+
+    def in_float(name: str) -> None:
+        node = producers.get(name)
+        if node is None or node.op_type in ("Conv", "Gemm", "MatMul", "Shape"):
+            return
+        if node.op_type == "DequantizeLinear":
+            rounding = producers[node.input[0]]
+            model.graph.node.remove(rounding)
+            node.op_type = "Identity"
+            del node.input[:], node.attribute[:]
+            node.input.append(rounding.input[0])
+        for source in node.input:
+            in_float(source)
+
+    for output in model.graph.output:
+        in_float(output.name)
+
+
+def quantise(float_model: Path, images: Iterable[Pixels], path: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        prepared = Path(folder) / "prepared.onnx"
+        quantization.quant_pre_process(float_model, prepared, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            prepared,
+            path,
+            _Batches(images),
+            quant_format=quantization.QuantFormat.QDQ,
+            op_types_to_quantize=["Conv", "Relu", "Add", "Concat", "MaxPool", "Resize"],
+            per_channel=True,
+            # Without VNNI, sums of products of full 8-bit weights overflow.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
+        )
+    model = onnx.load(path)
+    _leave_outputs_in_float(model)
+    for node in model.graph.node:
+        node.doc_string = ""
+    del model.graph.value_info[:]
+    onnx.save(model, path)

@@ -1,0 +1,96 @@
+"""The training loop that every network shares: schedule, averaged weights and resuming."""
+
+import copy
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tools.training.checkpoints import save_atomically
+from tools.training.data.chance import Chance
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+STATE_FILE = "state.pt"
+_WARM_UP_STEPS, _DECAY_SHARE, _SAVE_EVERY_S = 150, 0.5, 90
+_AVERAGE_OVER_STEPS = 600
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The length is a time, because a run has to fit the hours that a machine is free."""
+
+    minutes: float
+    learning_rate: float = 1.5e-3
+    seed: int = 0
+
+    def rate(self, step: int, seconds: float) -> float:
+        """Level and then falling, so a run can be resumed with more minutes."""
+        left = 1 - seconds / (60 * self.minutes)
+        return self.learning_rate * min((step + 1) / _WARM_UP_STEPS, 1, 0.01 + left / _DECAY_SHARE)
+
+
+def mixed_precision() -> torch.autocast:
+    """bf16 where the processor has it; emulated, it is many times slower than full floats."""
+    native = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+
+
+def _optimiser(network: nn.Module) -> torch.optim.AdamW:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    kernels, others = [p for p in trained if p.dim() > 1], [p for p in trained if p.dim() <= 1]
+    groups = [{"params": kernels, "weight_decay": 0.03}, {"params": others, "weight_decay": 0.0}]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _floats(network: nn.Module) -> list[Tensor]:
+    return [value for value in network.state_dict().values() if value.is_floating_point()]
+
+
+def train(
+    network: nn.Module,
+    losses: Callable[[Chance], dict[str, Tensor]],
+    schedule: Schedule,
+    folder: Path,
+    publish: Callable[[nn.Module, int], None],
+) -> None:
+    """Minimise the sum of `losses`, going on from `folder` if a run was cut short there.
+
+    `publish` gets the averaged network and the number of steps, at each save.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    averaged, optimiser = copy.deepcopy(network).eval(), _optimiser(network)
+    parts: dict[str, nn.Module | torch.optim.Optimizer]
+    parts = {"network": network, "averaged": averaged, "optimiser": optimiser}
+    step, seconds = 0, 0.0
+    if (folder / STATE_FILE).exists():
+        state = torch.load(folder / STATE_FILE, map_location=DEVICE)
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+        step, seconds = state["step"], state["seconds"]
+    network.train()
+    current, average = _floats(network), _floats(averaged)
+    while seconds < 60 * schedule.minutes:
+        totals: Counter[str] = Counter()
+        first_step, until = step, min(seconds + _SAVE_EVERY_S, 60 * schedule.minutes)
+        start = time.monotonic() - seconds
+        while seconds < until:
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.rate(step, seconds)
+            terms = losses(np.random.default_rng([schedule.seed, step]))
+            optimiser.zero_grad()
+            torch.autograd.backward(torch.stack(list(terms.values())).sum())
+            if nn.utils.clip_grad_norm_(network.parameters(), 10.0, foreach=True).isfinite():
+                optimiser.step()
+            torch._foreach_lerp_(average, current, max(1 / _AVERAGE_OVER_STEPS, 9 / (step + 10)))
+            totals.update({name: term.item() for name, term in terms.items()})
+            step, seconds = step + 1, time.monotonic() - start
+        state = {name: part.state_dict() for name, part in parts.items()}
+        save_atomically({**state, "step": step, "seconds": seconds}, folder / STATE_FILE)
+        publish(averaged, step)
+        means = "  ".join(f"{k} {total / (step - first_step):.3f}" for k, total in totals.items())
+        print(f"{seconds / 60:6.1f} min  step {step}  {means}", flush=True)
