@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from edge.arrays import Floats, Ints, Mask
 from edge.geometry.horizon import Horizon
+from edge.records import Record
 
 
 class Message(Struct, tag=True, array_like=True):
@@ -64,6 +65,23 @@ class DetectorLoad(Message):
     seconds: float
 
 
+class ExpectedHorizon(Message):
+    """Where the instruments put the horizon."""
+
+    time_s: float
+    line: Horizon
+
+
+Sensor: TypeAlias = Literal["attitude", "heading"]
+Sight: TypeAlias = Literal["seeing", "degraded", "blind", "masked"]
+Blindness: TypeAlias = Literal["dark", "frozen", "fogged", "obscured"]
+
+
+class Clarity(Struct, array_like=True):
+    columns: list[Sight]  # equal shares of the picture's width, from the left
+    cause: Blindness | None
+
+
 class Motion(Message):
     """How the picture moved since frame `since`."""
 
@@ -72,15 +90,17 @@ class Motion(Message):
     matrix: Floats  # 3x3, from that frame's pixels to this one's
     sigma_px: tuple[float, float]
     source: Literal["flow", "aided", "attitude", "horizon", "none"]
-    horizon: Horizon | None = None  # the true horizon, never a shoreline
+    horizon: Horizon | None = None  # the true one, never a shoreline, in undistorted pixels
     delay_s: float = 0.0  # how long before the frame's time its light arrived
-    clarity: Floats | None = None  # for each column of the view: 0 blind, 1 degraded, 2 seeing
+    distrusted: tuple[Sensor, ...] = ()  # those that the picture contradicts
+    clarity: Clarity | None = None  # on key frames
 
 
 class Tracks(Message):
     """Every track on one frame. Each array has a row for each."""
 
     motion: Motion
+    searched: bool  # the detector saw this frame
     ids: Ints
     boxes: Floats
     scores: Floats
@@ -90,11 +110,32 @@ class Tracks(Message):
     growth_per_s: Floats  # of the logarithm of its size
 
 
+class Lock(Message):
+    """A tap on the video: follow what is in this box, given in fractions of the frame."""
+
+    box: tuple[float, float, float, float]
+    number: int  # the frame that was on the screen
+
+
 class TrackPicture(Message):
     track_id: int
     time_s: float
     quality: float
     jpeg: bytes
+
+
+class Received(Message):
+    """Bytes from one of the config's instruments, stamped on arrival. None is a broken link."""
+
+    port: int
+    time_s: float
+    data: bytes | None
+
+
+class Readings(Message):
+    port: int
+    time_s: float
+    records: list[Record]
 
 
 State: TypeAlias = Literal["ok", "degraded", "failed"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.arrays import Floats
+from edge.arrays import Floats, Mask
 
 
 def from_xywh(rows: Floats) -> Floats:
@@ -57,3 +57,23 @@ def share_inside(a: Floats, b: Floats) -> Floats:
     """The share of each box of `a` that lies inside each of `b`."""
     share: Floats = intersections(a, b) / np.maximum(areas(a), 1e-9)[:, None]
     return share
+
+
+def turned(sizes: Floats, angle_rad: float) -> Floats:
+    """Sizes after a roll. A hull does not fill its box's corners, so it grows less than they do."""
+    sine, cosine = abs(np.sin(angle_rad)), np.cos(angle_rad)
+    grown: Floats = sizes @ [[cosine, 0.5 * sine], [0.3 * sine, cosine]]
+    return grown
+
+
+def usable(boxes: Floats) -> Mask:
+    """Which boxes have an area, and lie within any picture there could be. NaN is neither."""
+    sound: Mask = (np.abs(boxes) < 1e6).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+    return sound
+
+
+def moved_points(points: Floats, matrix: Floats) -> Floats:
+    """Rows of (x, y) through a 3x3 transform."""
+    moved = points @ matrix[:, :2].T + matrix[:, 2]
+    flat: Floats = moved[:, :2] / moved[:, 2:]
+    return flat

@@ -74,8 +74,7 @@ class Sample:
 
         def turn(boxes: Floats) -> Floats:
             centres = (geometry.centres(boxes) - 0.5) @ matrix[:, :2].T + matrix[:, 2] + 0.5
-            # A hull does not fill the corners of its box, so the box grows less than they would.
-            sizes = geometry.sizes(boxes) @ [[cosine, 0.5 * sine], [0.3 * sine, cosine]] * zoom
+            sizes = geometry.turned(geometry.sizes(boxes), np.radians(degrees)) * zoom
             return geometry.from_centres(np.hstack([centres, sizes]))
 
         image, water = (cv2.warpAffine(a, matrix, self.size) for a in (self.image, self.water))

@@ -1,0 +1,60 @@
+"""Li-TAE embeddings, for only those detections that need one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from edge.arrays import Floats, Ints, Pixels
+from edge.geometry import boxes as geometry
+from edge.inference.found import Found
+from edge.model_facts import DEFAULT_EMBEDDER
+from edge.inference.runtimes import open_network
+from edge.picture import Picture
+
+CROP_SIZE = (64, 64)
+# Each size of batch is compiled once, so there are few.
+_BATCH_SIZES = (2, 6)
+_REFRESH_S, _CROWDED_REFRESH_S = 1.5, 0.3
+_LOWEST_SCORE, _SMALLEST_AREA = 0.35, 100.0
+
+
+class Embedder:
+    def __init__(self, runtime: str, path: Path = DEFAULT_EMBEDDER) -> None:
+        self._network = open_network(path, runtime)
+
+    def embed(self, crops: list[Pixels]) -> Floats:
+        """Unit vectors, one for each crop."""
+        size = next((size for size in _BATCH_SIZES if size >= len(crops)), len(crops))
+        batch = np.stack(crops + crops[:1] * (size - len(crops)))
+        vectors = self._network.run(batch)[0][: len(crops)]
+        units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return units
+
+
+class Appearances:
+    """Follows boxes from key frame to key frame, just well enough to know which are new."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._boxes, self._embedded_s = np.empty((0, 4)), np.empty(0)
+
+    def _due(self, boxes: Floats, time_s: float) -> Ints:
+        embedded_s = np.full(len(boxes), time_s - 10 * _REFRESH_S)
+        if len(self._boxes) and len(boxes):
+            apart = np.abs(geometry.to_centres(boxes)[:, None] - geometry.to_centres(self._boxes))
+            distance = apart.max(axis=2) / geometry.sizes(boxes).max(axis=1, keepdims=True)
+            known = distance.min(axis=1) < 0.6
+            embedded_s[known] = self._embedded_s[distance.argmin(axis=1)[known]]
+        crowded = (geometry.intersections(boxes, boxes) > 0).sum(axis=1) > 1
+        overdue = (time_s - embedded_s) / np.where(crowded, _CROWDED_REFRESH_S, _REFRESH_S)
+        due = np.argsort(-overdue, kind="stable")[: min(_BATCH_SIZES[-1], (overdue >= 1).sum())]
+        embedded_s[due] = time_s
+        self._boxes, self._embedded_s = boxes, embedded_s
+        return due
+
+    def describe(self, picture: Picture, found: Found, time_s: float) -> tuple[Ints, Floats]:
+        """Which boxes were embedded, and their embeddings."""
+        clear = (found.scores > _LOWEST_SCORE) & (geometry.areas(found.boxes) > _SMALLEST_AREA)
+        due = np.flatnonzero(clear)[self._due(found.boxes[clear], time_s)]
+        crops = [picture.crop(box, CROP_SIZE) for box in found.boxes[due]]
+        return due, self._embedder.embed(crops) if crops else np.empty((0, 0), np.float32)

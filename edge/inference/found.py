@@ -1,0 +1,50 @@
+"""Boxes that a model proposes, and merging them without doubles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats, Ints
+from edge.geometry import boxes as geometry
+
+LOWEST_SCORE, MOST_BOXES = 0.02, 300
+_MOST_CANDIDATES = 1000
+_SAME_IOU, _VOTING_IOU = 0.45, 0.6
+
+
+class Found(NamedTuple):
+    boxes: Floats
+    scores: Floats
+    kinds: Ints
+
+    def only(self, which: Ints) -> "Found":
+        return Found(self.boxes[which], self.scores[which], self.kinds[which])
+
+
+def strongest(scores: Floats, lowest: float) -> Ints:
+    above = np.flatnonzero(scores > lowest)
+    return above[np.argsort(-scores[above], kind="stable")[:_MOST_CANDIDATES]]
+
+
+def joined(parts: list[Found]) -> Found:
+    return Found(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def without_doubles(found: Found) -> Found:
+    """The best of each cluster, placed at the weighted mean of those that agree with it."""
+    found = found.only(strongest(found.scores, 0))
+    boxes, areas = found.boxes, geometry.areas(found.boxes)
+    weights = found.scores**2
+    open_, kept, placed = np.arange(len(boxes)), [], []
+    while len(open_) and len(kept) < MOST_BOXES:
+        best, rivals, area = open_[0], boxes[open_], areas[open_]
+        common = geometry.intersections(rivals[:1], rivals)[0]
+        overlap = common / np.maximum(area + area[0] - common, 1e-9)
+        overlap[0] = 1
+        # A part of a vessel, or it and a neighbour. A small boat before a ship is neither.
+        nested = (common > 0.85 * np.minimum(area, area[0])) & (overlap > 0.2)
+        votes = weights[open_] * (overlap > _VOTING_IOU)
+        kept.append(best)
+        placed.append(votes @ rivals / votes.sum())
+        open_ = open_[(overlap < _SAME_IOU) & ~nested]
+    return found.only(np.array(kept, int))._replace(boxes=np.reshape(placed, (-1, 4)))

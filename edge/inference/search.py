@@ -1,0 +1,87 @@
+"""Searching a key frame: the whole of it small, and a strip of it at full resolution."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.geometry import boxes as geometry
+from edge.geometry.horizon import Horizon
+from edge.geometry.masks import OwnStructure
+from edge.inference.found import Found, joined, without_doubles
+from edge.inference.models import Model
+from edge.inference.views import View, find_waterline, strip_view, sweep_views, whole_view
+from edge.picture import Picture
+
+# Under the 2 s promised, to allow for the wait for the key frame that completes it.
+_SWEEP_S = 1.8
+_EDGE_PX = 2.0
+_WORTH_REVISITING = 0.3
+
+
+class Sighting(NamedTuple):
+    found: Found
+    water: Floats
+    waterline: Horizon | None
+    searched: Floats
+
+
+class Search:
+    def __init__(self, model: Model, structure: OwnStructure) -> None:
+        self._model, self._structure = model, structure
+        self._last_s: float | None = None
+        self._next_tile = 0
+        self._lead_y: float | None = None
+
+    def _tiles(self, picture: Picture, time_s: float) -> list[View]:
+        """This key frame's share of the sweep, and the place where a far vessel last showed."""
+        tiles = sweep_views(picture.width, picture.height)
+        gap_s = _SWEEP_S if self._last_s is None else time_s - self._last_s
+        count = int(np.clip(math.ceil(len(tiles) * gap_s / _SWEEP_S - 1e-6), 1, len(tiles)))
+        due = [tiles[(self._next_tile + step) % len(tiles)] for step in range(count)]
+        self._next_tile += count
+        if self._lead_y is not None and count < len(tiles):
+            due.append(strip_view(picture.width, Horizon(self._lead_y, 0)))
+        return due
+
+    def _in_strip(self, picture: Picture, view: View) -> Found:
+        found, _ = self._model.look(picture.window(view.to_image, view.size))
+        boxes = view.in_image(found.boxes)
+        # What the strip cuts through is left to the other views, unless the frame ends there too.
+        cut_above = (found.boxes[:, 1] < _EDGE_PX) & (boxes[:, 1] > _EDGE_PX)
+        cut_below = found.boxes[:, 3] > view.size[1] - _EDGE_PX
+        cut_below &= boxes[:, 3] < picture.height - _EDGE_PX
+        return found._replace(boxes=boxes).only(~(cut_above | cut_below))
+
+    @staticmethod
+    def _overruled(boxes: Floats, strip: View) -> Floats:
+        """Small boxes well inside a strip, where its sharper view has the last word."""
+        centres = strip.from_image(geometry.centres(boxes))[:, 1]
+        width, height = (geometry.sizes(boxes) / np.hypot(*strip.to_image[:, :2])).T
+        room = np.minimum(centres, strip.size[1] - centres) - height / 2
+        small: Floats = (room > 8) & (np.maximum(width, height) < 0.9 * strip.size[1])
+        return small
+
+    def run(self, picture: Picture, time_s: float, expected: Horizon | None = None) -> Sighting:
+        """`expected` is where the instruments put the horizon, for when the picture shows none."""
+        width, height = picture.width, picture.height
+        whole = whole_view(width, height)
+        near, water = self._model.look(picture.window(whole.to_image, whole.size))
+        near = near._replace(boxes=whole.in_image(near.boxes))
+        waterline = find_waterline(water, width, height)
+        line = waterline or expected
+        strips = [strip_view(width, line)] if line else self._tiles(picture, time_s)
+        for strip in strips:
+            near = near.only(~self._overruled(near.boxes, strip))
+        far = joined([self._in_strip(picture, strip) for strip in strips])
+        self._last_s, self._lead_y = time_s, None
+        if far.scores.max(initial=0) > _WORTH_REVISITING:
+            self._lead_y = float(geometry.centres(far.boxes)[far.scores.argmax(), 1])
+        found = without_doubles(joined([near, far]))
+        found = found._replace(boxes=geometry.clip(found.boxes, width, height))
+        own = self._structure.share_of(found.boxes, width, height) > 0.7
+        searched = [picture.box] if line else [strip.extent for strip in strips]
+        return Sighting(
+            found.only(geometry.usable(found.boxes) & ~own), water, waterline, np.array(searched)
+        )

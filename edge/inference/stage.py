@@ -1,0 +1,67 @@
+"""The inference stage: key frames in, detections out."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from edge.config.settings import Config
+from edge.geometry.masks import OwnStructure
+from edge.inference.appearance import Appearances, Embedder
+from edge.model_facts import DEFAULT_MODEL
+from edge.inference.models import open_model
+from edge.inference.runtimes import faster_runtime
+from edge.inference.search import Search
+from edge.messages import Detections, DetectorLoad, ExpectedHorizon, Frame, Message, Tick
+from edge.stage import Context, Stage
+
+_EXPECTATION_S = 0.5
+
+
+def chosen_runtime(config: Config) -> str:
+    chosen = config.detector.runtime
+    return faster_runtime(DEFAULT_MODEL, config.state_folder) if chosen == "auto" else chosen
+
+
+def open_search(config: Config) -> Search:
+    model = open_model(config.detector, chosen_runtime(config))
+    return Search(model, OwnStructure(config.camera.mask))
+
+
+class Inference(Stage):
+    listens = (Frame, ExpectedHorizon)
+
+    def __init__(self, context: Context) -> None:
+        config = context.config
+        self._pictures, self._search = context.pictures, open_search(config)
+        embedder = Embedder(chosen_runtime(config)) if config.tracker.appearance else None
+        self._appearances = embedder and Appearances(embedder)
+        # Live, only the newest key frame is worth the work.
+        self._waiting: deque[Frame] = deque(maxlen=1 if context.job.live else None)
+        self._expected: ExpectedHorizon | None = None
+
+    def _detect(self, frame: Frame) -> Iterator[Message]:
+        started_s, picture = time.monotonic(), self._pictures.read(frame)
+        fresh = self._expected and frame.time_s - self._expected.time_s < _EXPECTATION_S
+        expected = self._expected.line if self._expected and fresh else None
+        found, water, waterline, searched = self._search.run(picture, frame.time_s, expected)
+        embedded, embeddings = np.empty(0, int), np.empty((0, 0), np.float32)
+        if self._appearances:
+            embedded, embeddings = self._appearances.describe(picture, found, frame.time_s)
+        if self._pictures.intact(frame):
+            yield Detections(
+                frame.number, frame.time_s, *found, embedded, embeddings, water, waterline, searched
+            )
+        yield DetectorLoad(time.monotonic() - started_s)
+
+    def handle(self, message: Message) -> Iterator[Message]:
+        match message:
+            case Frame(key=True):
+                self._waiting.append(message)
+            case ExpectedHorizon():
+                self._expected = message
+            case Tick():
+                if self._waiting:
+                    yield from self._detect(self._waiting.popleft())
+                self.wait_s = 0 if self._waiting else Stage.wait_s

@@ -1,0 +1,166 @@
+"""The camera's motion from frame to frame. Flow, horizon and attitude each stand in for the others."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.config.settings import Config
+from edge.geometry import boxes as geometry
+from edge.geometry.camera import CameraModel, rotation
+from edge.geometry.horizon import Horizon
+from edge.geometry.masks import OwnStructure
+from edge.messages import Frame, Motion
+from edge.motion.agreement import Agreement
+from edge.motion.clarity import ClarityMeter
+from edge.motion.flow import Fit, Flow
+from edge.motion.scenery import Scenery
+from edge.motion.sea_line import SeaLine, find_sea_line, motion_between
+from edge.navigation.own_ship import OwnShip
+from edge.picture import Picture
+from edge.stage import Every
+
+_WIDEST_FLOW = 520
+# How fast an unmeasured camera is taken to swing, in picture widths a second.
+_UNKNOWN_RATE = 0.06
+_LONGEST_STEP_S = 2.0
+_SENSOR_NOISE_DEG = 0.04
+
+
+class _Sensed(NamedTuple):
+    matrix: Floats
+    sigma_px: tuple[float, float]
+    horizon: Horizon | None
+
+
+class MotionEstimator:
+    def __init__(self, config: Config) -> None:
+        self._config, structure = config, OwnStructure(config.camera.mask)
+        self.own, self.scenery = OwnShip(config), Scenery(structure)
+        self.agreement = Agreement(self.own, config.camera.latency_s)
+        self._flow, self._clarity = Flow(config.tracker.compensation), ClarityMeter(structure)
+        self._camera = CameraModel(config.camera, 1, 1)
+        self._last: Motion | None = None
+        self._sea: SeaLine | None = None
+        self._line: Horizon | None = None  # where the water's edge was last believed to be
+        self._renewals, self._reviews, self._gradings = Every(0.4), Every(2.0), Every(0.19)
+        self._clock_s = 0.0
+        self.expected_horizon: Horizon | None = None
+
+    def _sensed(self, span_s: tuple[float, float], unknown_px: float) -> _Sensed | None:
+        """What the instruments say the picture did."""
+        camera, distrusted = self._camera, self.agreement.distrusted
+        times_s = [time_s - self.agreement.delay_s for time_s in span_s]
+        before, after = map(self.own.attitude_at, times_s)
+        if not (camera.knows_lens and before and after) or "attitude" in distrusted:
+            return None
+        old, new = map(self.own.heading_at, times_s)
+        steered = old and new and "heading" not in distrusted and abs(new.value - old.value) < 30
+        turn_deg = new.value - old.value if old and new and steered else 0.0
+        matrix = camera.homography(
+            camera.to_level(before[0].value, before[1].value),
+            rotation(turn_deg, 0, 0) @ camera.to_level(after[0].value, after[1].value),
+        )
+
+        def in_pixels(*sigmas_deg: float) -> float:
+            return math.radians(math.hypot(_SENSOR_NOISE_DEG, *sigmas_deg)) * camera.focal_px
+
+        across = in_pixels(old.sigma, new.sigma) if old and new and steered else unknown_px
+        down = in_pixels(before[1].sigma, after[1].sigma, after[0].sigma / 3)
+        horizon = camera.horizon(after[0].value, after[1].value) if camera.knows_tilt else None
+        return _Sensed(matrix, (across, down), horizon) if down < 2 * unknown_px else None
+
+    def _flowed(self, picture: Picture, halvings: int, guess: Floats) -> Fit | None:
+        grey, shrink = picture.luma.level(halvings), 1 << halvings
+        # From the small image's pixel centres to the frame's pixel corners.
+        enlarge = np.array([[shrink, 0, shrink / 2], [0, shrink, shrink / 2], [0, 0, 1]])
+        reduce = np.linalg.inv(enlarge)
+        fit = self._flow.step(
+            grey if halvings else grey.copy(),
+            reduce @ guess @ enlarge,
+            lambda: self.scenery.fixed_things(grey.shape, shrink),
+            self._renewals.due(self._clock_s),
+        )
+        return fit and Fit(enlarge @ fit.matrix @ reduce, fit.sigma_px * shrink, fit.inliers)
+
+    def _find_sea(self, picture: Picture, guess: Floats, expected: Horizon | None) -> SeaLine | None:
+        waterline = self.scenery.waterline(picture.width)
+        waterline = waterline and waterline.moved(guess, picture.width)
+        followed = self._sea and self._sea.line.moved(guess, picture.width)
+        self._line = waterline or expected or (self._line and self._line.moved(guess, picture.width))
+        for line in filter(None, (followed, waterline or expected)):
+            sea = find_sea_line(picture.planes[0], self._camera, line)
+            middle = np.array(picture.width / 2)
+            # A straight cloud or wall is no horizon unless the detector sees water end there.
+            judge = waterline or expected
+            if sea and judge and abs(sea.line.y_at(middle) - judge.y_at(middle)) < 0.012 * picture.width:
+                self._line = sea.line
+                return sea
+        return None
+
+    def step(self, frame: Frame, picture: Picture) -> Motion:
+        last, self._clock_s = self._last, frame.time_s
+        if self._camera.size != (frame.width, frame.height):
+            self._camera = CameraModel(self._config.camera, frame.width, frame.height)
+            last = self._sea = self._line = None
+        span_s = (last.frame.time_s if last else frame.time_s), frame.time_s
+        step_s = min(span_s[1] - span_s[0], _LONGEST_STEP_S)
+        unknown_px = _UNKNOWN_RATE * frame.width * step_s
+        motion = Motion(frame, last.frame.number if last else 0, np.eye(3), (unknown_px,) * 2, "none")
+        sensed = self._sensed(span_s, unknown_px)
+        self.expected_horizon = sensed and sensed.horizon
+        guess = sensed.matrix if sensed else last.matrix if last else np.eye(3)
+        halvings = ((frame.width - 1) // _WIDEST_FLOW).bit_length()
+        compensating = self._config.tracker.compensation != "none"
+        fit = self._flowed(picture, halvings, guess) if compensating else None
+        if fit and not self.scenery.known:
+            fit = fit._replace(sigma_px=max(fit.sigma_px, unknown_px / 2))  # it may be the waves
+        before, sea = self._sea, None
+        if frame.key or not fit or fit.sigma_px > 1:
+            sea = self._find_sea(picture, fit.matrix if fit else guess, self.expected_horizon)
+        self._sea = sea
+        if last and compensating:
+            self._combine(motion, fit, sensed, (before, sea), span_s)
+        self.scenery.advance(motion.matrix, frame.time_s, frame.number if frame.key else None)
+        if self._reviews.due(frame.time_s):
+            self.agreement.review(frame.time_s)
+        motion.horizon = sea.line if sea and sea.open_sea else None
+        motion.delay_s, motion.distrusted = self.agreement.delay_s, self.agreement.distrusted
+        if frame.key and self._gradings.due(frame.time_s):
+            grey = picture.luma.level(halvings).copy()
+            motion.clarity = self._clarity.measure(grey, self._line, 1 << halvings, frame.time_s)
+        self._last = motion
+        return motion
+
+    def _combine(
+        self,
+        motion: Motion,
+        fit: Fit | None,
+        sensed: _Sensed | None,
+        seas: tuple[SeaLine | None, SeaLine | None],
+        span_s: tuple[float, float],
+    ) -> None:
+        camera, (before, after) = self._camera, seas
+        centre, width = camera.matrix[:2, 2], camera.size[0]
+        if fit and camera.knows_lens:
+            self.agreement.note(camera, fit.matrix, span_s, shows_yaw=True)
+        elif before and after and camera.knows_lens:
+            seen = motion_between(before.line, after.line, centre)
+            self.agreement.note(camera, seen, span_s, shows_yaw=False)
+        if fit and sensed:
+            seen, felt = (geometry.moved_points(centre[None], m)[0] for m in (fit.matrix, sensed.matrix))
+            # Flow can lock onto a wave or a passing ship; a trusted IMU cannot.
+            if (np.abs(seen - felt) > 4 * np.add(sensed.sigma_px, fit.sigma_px) + 2).any():
+                fit = None
+        if fit and fit.sigma_px < max(sensed.sigma_px if sensed else motion.sigma_px):
+            motion.matrix, motion.sigma_px = fit.matrix, (fit.sigma_px, fit.sigma_px)
+            motion.source = "aided" if sensed else "flow"
+            return
+        if sensed:
+            motion.matrix, motion.sigma_px, motion.source = sensed.matrix, sensed.sigma_px, "attitude"
+        if before and after:
+            carried = before.line.moved(motion.matrix, width)
+            motion.matrix = motion_between(carried, after.line, centre) @ motion.matrix
+            motion.sigma_px = motion.sigma_px[0], min(after.line.sigma_px, motion.sigma_px[1])
+            motion.source = "aided" if sensed else "horizon"

@@ -1,0 +1,58 @@
+"""What the detector last said of the scene, carried along with the camera."""
+
+import cv2
+import numpy as np
+
+from edge.arrays import Floats, Pixels
+from edge.geometry.horizon import Horizon
+from edge.geometry.masks import OwnStructure
+from edge.messages import Detections
+
+_TARGET_SCORE = 0.4
+_STALE_S = 3.0
+
+
+class Scenery:
+    def __init__(self, structure: OwnStructure) -> None:
+        self._structure = structure
+        self._scene: Detections | None = None
+        self._since_key: dict[int, Floats] = {}
+
+    def hear(self, scene: Detections) -> None:
+        if scene.number in self._since_key:
+            self._scene = scene
+            self._since_key = {n: m for n, m in self._since_key.items() if n >= scene.number}
+
+    def advance(self, matrix: Floats, time_s: float, key_number: int | None) -> None:
+        self._since_key = {n: matrix @ moved for n, moved in list(self._since_key.items())[-20:]}
+        if key_number is not None:
+            self._since_key[key_number] = np.eye(3)
+        scene = self._scene
+        if scene and (time_s - scene.time_s > _STALE_S or scene.number not in self._since_key):
+            self._scene = None
+
+    @property
+    def known(self) -> bool:
+        return self._scene is not None
+
+    def waterline(self, width: int) -> Horizon | None:
+        line = self._scene and self._scene.waterline
+        return line.moved(self._since_key[self._scene.number], width) if self._scene and line else None
+
+    def fixed_things(self, shape: tuple[int, ...], shrink: int) -> Pixels:
+        """A mask, `shrink` times smaller than the frame, of all but water, targets and our own boat."""
+        size, scene = (shape[1], shape[0]), self._scene
+        allowed: Pixels = 1 - self._structure.covering(size)
+        if scene is None:
+            return allowed
+        dry = cv2.resize((scene.water < 0.5).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+        if scene.waterline:
+            # Whatever is dry below the waterline is afloat, or is our own rail.
+            y = scene.waterline.y_at(np.array([0, size[0] * shrink])) / shrink - 1
+            below = [(0, y[0]), (size[0], y[1]), (size[0], 4 * size[1]), (0, 4 * size[1])]
+            cv2.fillConvexPoly(dry, np.array(below, np.int32), [0])
+        for box in (scene.boxes[scene.scores > _TARGET_SCORE] / shrink + (-3, -3, 4, 4)).astype(int):
+            dry[max(box[1], 0) : box[3], max(box[0], 0) : box[2]] = 0
+        moved = self._since_key[scene.number][:2] / (1, 1, shrink)
+        allowed &= cv2.warpAffine(dry, moved, size, flags=cv2.INTER_NEAREST)
+        return allowed

@@ -1,0 +1,109 @@
+"""Which detection belongs to which track."""
+
+import lap
+import numpy as np
+
+from edge.arrays import Floats, Ints, Mask
+from edge.geometry import boxes as geometry
+from edge.tracking.appearance import SAME_VESSEL
+from edge.tracking.kalman import VALUE, VALUE_VARIANCE
+from edge.tracking.settings import TrackerSettings
+
+_MOST_VOTERS = 10
+_BARRED = 1e3
+
+
+def pair(costs: Floats, limit: float) -> tuple[Ints, Ints]:
+    """The cheapest pairing of rows with columns in which every pair costs under `limit`."""
+    allowed = costs < limit
+    rows, columns = allowed.nonzero()
+    if len(set(rows.tolist())) == len(rows) == len(set(columns.tolist())):
+        return rows, columns
+    # Most pairs have no rival, and the solver's cost is cubic, so it gets only the contested.
+    alone = (allowed.sum(axis=1)[rows] == 1) & (allowed.sum(axis=0)[columns] == 1)
+    some_rows, some_columns = np.unique(rows[~alone]), np.unique(columns[~alone])
+    chosen = lap.lapjv(costs[some_rows][:, some_columns], extend_cost=True, cost_limit=limit)[1]
+    won = chosen >= 0
+    rows = np.concatenate([rows[alone], some_rows[won]])
+    return rows, np.concatenate([columns[alone], some_columns[chosen[won]]])
+
+
+class Comparison:
+    """Every track's prediction beside every detection."""
+
+    def __init__(self, states: Floats, measured: Floats, settings: TrackerSettings) -> None:
+        ours, theirs = states[:, VALUE, :4].T[:, :, None], measured[:, :4].T[:, None]
+        self._sizes = ours[2:], theirs[2:]
+        self._apart = np.abs(ours[:2] - theirs[:2])
+        self._variances = states[:, VALUE_VARIANCE, :2].T[:, :, None]
+        smaller = np.minimum(*self._sizes)
+        ratios = smaller / np.maximum(*self._sizes)
+        self.likeness_of_shape: Floats = ratios[0] * ratios[1]
+        buffer = np.minimum(2 * settings.buffer_sigmas * np.sqrt(self._variances), ours[2:])
+        sides = np.minimum(smaller, (ours[2:] + theirs[2:]) / 2 - self._apart) + buffer
+        common = np.maximum(sides[0], 0) * np.maximum(sides[1], 0)
+        ours, theirs = ours[2:] + buffer, theirs[2:] + buffer
+        self.overlap: Floats = common / (ours[0] * ours[1] + theirs[0] * theirs[1] - common)
+
+    def squared_deviations(self) -> Floats:
+        """Under the filter's uncertainty, of which a lost track is allowed only so much."""
+        longer = np.maximum(*self._sizes[0])
+        variances = np.minimum(self._variances, (1.5 * longer) ** 2) + (0.1 * self._sizes[0]) ** 2
+        squares: Floats = (self._apart**2 / variances).sum(axis=0)
+        return squares
+
+
+def associate(
+    seen: Comparison,
+    scores: Floats,
+    appearance: Floats | None,
+    proven: Mask,
+    missed_s: Floats,
+    settings: TrackerSettings,
+) -> tuple[Ints, Ints]:
+    """Rows of tracks and the columns of their detections, the surest pairs first."""
+    s, overlap = settings, seen.overlap
+    strong = scores >= s.strong_score
+    free_rows, free_columns = missed_s <= s.lost_s, np.ones(len(scores), bool)
+    pairs = [(np.empty(0, int), np.empty(0, int))]
+
+    def settle(rows: Mask, columns: Mask, costs: Floats, limit: float) -> None:
+        rows, columns = (rows & free_rows).nonzero()[0], (columns & free_columns).nonzero()[0]
+        if len(rows) and len(columns):
+            chosen_rows, chosen_columns = pair(costs[rows][:, columns], limit)
+            pairs.append((rows[chosen_rows], columns[chosen_columns]))
+            free_rows[pairs[-1][0]] = free_columns[pairs[-1][1]] = False
+
+    fit = overlap * seen.likeness_of_shape**s.shape_weight
+    costs = 1 - fit * scores + s.lost_cost * np.minimum(missed_s, 1)[:, None]
+    if appearance is not None:
+        alike = (appearance <= SAME_VESSEL) & (overlap >= s.appearance_iou)
+        costs *= np.where(alike, s.appearance_floor + (1 - s.appearance_floor) * appearance, 1)
+    settle(proven, strong, costs, s.first_cost)
+    settle(proven & (missed_s <= s.coast_s), ~strong, 1 - overlap, 1 - s.second_iou)
+    hopeful = scores >= min(s.birth_score, s.strong_score)
+    if s.wide_gate:
+        settle(proven, hopeful, 1 - fit, 1 - s.second_iou)
+    settle(~proven, hopeful if s.proof is None else free_columns, 1 - overlap, 0.7)
+    if s.wide_gate and free_rows.any() and (hopeful & free_columns).any():
+        wide = seen.squared_deviations() - 4 * np.log(seen.likeness_of_shape + 1e-9)
+        if appearance is not None:
+            wide[appearance >= 1] = _BARRED
+        settle(free_rows, hopeful, wide, s.wide_gate)
+    rows, columns = map(np.concatenate, zip(*pairs, strict=True))
+    return rows, columns
+
+
+def common_shift(predicted: Floats, detected: Floats) -> Floats | None:
+    """A jump of the camera that nothing measured, read from the boxes: one shift suits several."""
+    predicted, detected = predicted[:_MOST_VOTERS], detected[:_MOST_VOTERS]
+    if min(len(predicted), len(detected)) < 2:
+        return None
+    unshifted = geometry.iou(predicted, detected).max(axis=1).sum()
+    if unshifted > 0.5 * min(len(predicted), len(detected)):
+        return None
+    shifts = (geometry.centres(detected) - geometry.centres(predicted)[:, None]).reshape(-1, 2)
+    moved = (predicted + np.tile(shifts, 2)[:, None]).reshape(-1, 4)
+    support = geometry.iou(moved, detected).max(axis=1).reshape(len(shifts), -1).sum(axis=1)
+    best = support.argmax()
+    return shifts[best] if support[best] > max(1.15, unshifted + 0.6) else None

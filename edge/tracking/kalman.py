@@ -1,0 +1,93 @@
+"""Constant-velocity Kalman filters for many boxes at once, in seconds.
+
+A state is five rows (value, rate, then their variance, covariance and variance) by five
+independent channels: centre x, centre y, width, height, and a slow one for the logarithm of size.
+"""
+
+import numpy as np
+
+from edge.arrays import Floats, Ints
+from edge.geometry import boxes as geometry
+from edge.tracking.settings import TrackerSettings
+
+VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
+GROWTH = 4
+_SIDES = np.array([2, 3, 2, 3, 2])
+# For the logarithm of size: a measurement, its drift, its rate's drift, and its rate at birth.
+_GROWTH_NOISE = 0.08, 0.01, 0.012, 0.05
+# How long an unmeasured movement of the camera goes on in one direction.
+_SWING_S = 1.0
+
+
+def measurements(boxes: Floats) -> Floats:
+    centred = geometry.to_centres(boxes)
+    return np.column_stack([centred, np.log(centred[:, 2] * centred[:, 3]) / 2])
+
+
+class BoxFilter:
+    def __init__(self, settings: TrackerSettings) -> None:
+        def channels(position: float, size: float, growth: float) -> Floats:
+            return np.square([position, position, size, size, growth])
+
+        s = self._settings = settings
+        self._measured = channels(s.measurement_noise, s.size_measurement_noise, _GROWTH_NOISE[0])
+        self._drift = channels(s.position_noise, s.size_noise, _GROWTH_NOISE[1])
+        self._rate_drift = channels(s.velocity_noise, s.size_velocity_noise, _GROWTH_NOISE[2])
+        self._birth_rate = channels(s.birth_velocity, s.size_velocity_noise, _GROWTH_NOISE[3])
+
+    def _scales(self, values: Floats) -> Floats:
+        scales: Floats = np.square(values.take(_SIDES, axis=1) + self._settings.size_floor_px)
+        scales[:, GROWTH] = 1
+        return scales
+
+    def noise(self, measured: Floats, scores: Floats) -> Floats:
+        """A doubtful detection is a loosely placed one too."""
+        looseness = 1 + self._settings.score_noise * (1 - scores[:, None])
+        variances: Floats = self._scales(measured) * self._measured * looseness**2
+        return variances
+
+    def born(self, measured: Floats) -> Floats:
+        states, scales = np.zeros((len(measured), 5, 5)), self._scales(measured)
+        states[:, VALUE] = measured
+        states[:, VALUE_VARIANCE] = 4 * scales * self._measured
+        states[:, RATE_VARIANCE] = scales * self._birth_rate
+        return states
+
+    def predict(self, states: Floats, dt_s: float, camera_sigma_px: Floats | None) -> None:
+        step = np.eye(5)
+        step[VALUE, RATE] = step[COVARIANCE, RATE_VARIANCE] = dt_s
+        step[VALUE_VARIANCE, COVARIANCE:] = 2 * dt_s, dt_s**2
+        scales = self._scales(states[:, VALUE]) * dt_s
+        states[:] = step @ states
+        states[:, VALUE_VARIANCE] += scales * self._drift
+        states[:, RATE_VARIANCE] += scales * self._rate_drift
+        np.maximum(states[:, VALUE, 2:4], 1.0, out=states[:, VALUE, 2:4])
+        if camera_sigma_px is not None:
+            states[:, VALUE_VARIANCE, :2] += camera_sigma_px**2
+            states[:, RATE_VARIANCE, :2] += camera_sigma_px**2 / (max(dt_s, 0.01) * _SWING_S)
+
+    @staticmethod
+    def compensate(states: Floats, matrix: Floats) -> None:
+        """Carry the states through the camera's motion.
+
+        Sizes are scaled but not turned: turned as a vector, 2° would make 200x20 into 199x27.
+        """
+        linear = matrix[:2, :2]
+        zoom = abs(linear[0, 0] * linear[1, 1] - linear[0, 1] * linear[1, 0]) ** 0.5
+        states[:, VALUE, :2] = geometry.moved_points(states[:, VALUE, :2], matrix)
+        states[:, RATE, :2] = states[:, RATE, :2] @ linear.T
+        states[:, VALUE_VARIANCE:, :2] = states[:, VALUE_VARIANCE:, :2] @ np.square(linear).T
+        # A projective transform's linear part is no zoom: a pan would swell every box.
+        if not matrix[2, :2].any():
+            states[:, :VALUE_VARIANCE, 2:4] *= zoom
+            states[:, VALUE_VARIANCE:, 2:4] *= zoom**2
+
+    @staticmethod
+    def correct(states: Floats, rows: Ints, measured: Floats, variances: Floats) -> None:
+        """A channel whose variance is infinite is left as it is."""
+        state = states[rows]
+        gains = state[:, VALUE_VARIANCE:RATE_VARIANCE] / (state[:, VALUE_VARIANCE] + variances)[:, None]
+        state[:, :VALUE_VARIANCE] += gains * (measured - state[:, VALUE])[:, None]
+        state[:, RATE_VARIANCE] -= gains[:, 1] * state[:, COVARIANCE]
+        state[:, VALUE_VARIANCE:RATE_VARIANCE] *= 1 - gains[:, :1]
+        states[rows] = state

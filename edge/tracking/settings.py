@@ -1,0 +1,74 @@
+"""The tracker's numbers: ours, and the papers' with our additions off."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SkcfSettings:
+    padding: float = 1.2  # the window is the box enlarged by this share of its size
+    cells: int = 16
+    cell_px: int = 3
+    label_width: float = 0.09  # as a share of the box
+    kernel_width: float = 0.6
+    learning_rate: float = 0.02
+    scale_learning_rate: float = 0.02
+    scale_gain: float = 0.7
+    least_confidence: float = 0.25  # under this the target is hidden: hold still, learn nothing
+
+
+@dataclass(frozen=True)
+class TrackerSettings:
+    # Scores.
+    lowest_score: float = 0.1
+    strong_score: float = 0.5
+    birth_score: float = 0.35
+    # Log-odds that a track needs to be reported; None reports it on its second detection.
+    proof: float | None = 1.0
+    doubt_score: float = 0.3  # a detection at this score adds no proof
+
+    # Association.
+    first_cost: float = 0.85
+    second_iou: float = 0.4
+    buffer_sigmas: float = 0.5  # boxes are widened by this many of the filter's deviations
+    shape_weight: float = 0.5
+    lost_cost: float = 0.05
+    wide_gate: float = 9.0  # squared deviations within which boxes with no overlap may pair
+    appearance_iou: float = 0.25
+    appearance_floor: float = 0.5
+    beta: float | None = None  # None takes the shipped model's
+
+    # The filter, in shares of a box's size plus `size_floor_px`.
+    size_floor_px: float = 8.0
+    measurement_noise: float = 0.05
+    size_measurement_noise: float = 0.07
+    score_noise: float = 2.0
+    position_noise: float = 0.27  # per root second
+    size_noise: float = 0.2
+    velocity_noise: float = 1.0
+    size_velocity_noise: float = 0.3
+    birth_velocity: float = 1.9
+
+    # Lifetimes.
+    coast_s: float = 0.2  # reported after the detector has lost it
+    carry_s: float = 2.0  # the same, while the correlation filter still sees it
+    lost_s: float = 2.0
+    remembered_s: float = 30.0
+
+    correlation: bool = True
+    most_correlated: int = 12
+    skcf: SkcfSettings = SkcfSettings()
+
+
+DEFAULT = TrackerSettings()
+PAPER = TrackerSettings(
+    birth_score=0.6, proof=None, second_iou=0.5, buffer_sigmas=0, shape_weight=0, lost_cost=0,
+    wide_gate=0, appearance_floor=0, size_floor_px=0, size_measurement_noise=0.05, score_noise=0,
+    measurement_noise=0.05, position_noise=0.27, size_noise=0.27, velocity_noise=1.03,
+    size_velocity_noise=1.03, birth_velocity=1.9, lowest_score=0.1, strong_score=0.5,
+    first_cost=0.85, coast_s=0, lost_s=1.0, remembered_s=0, correlation=False,
+    skcf=SkcfSettings(
+        padding=1.3, cells=10, cell_px=4, label_width=0.1, kernel_width=0.5, learning_rate=0.003,
+        scale_learning_rate=0.003, scale_gain=1.0, least_confidence=0.0,
+    ),
+)  # fmt: skip
+PROFILES = {"default": DEFAULT, "paper": PAPER}
