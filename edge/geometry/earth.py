@@ -10,7 +10,7 @@ from edge.arrays import Floats
 KNOT_MPS, NAUTICAL_MILE_M = 1852 / 3600, 1852.0
 _EQUATOR_M, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3
 # Air bends light round the earth, which then seems a sixth larger.
-_SEEMING_RADIUS_M = 6371e3 * 7 / 6
+SEEMING_RADIUS_M = 6371e3 * 7 / 6
 _Angle = TypeVar("_Angle", float, Floats)
 
 
@@ -64,15 +64,15 @@ class LocalPlane:
 
 def depression_rad(range_m: _Angle, height_m: float) -> _Angle:
     """How far below the horizontal a point on the water lies."""
-    return np.arctan(height_m / range_m + range_m / (2 * _SEEMING_RADIUS_M))  # type: ignore[no-any-return]
+    return np.arctan(height_m / range_m + range_m / (2 * SEEMING_RADIUS_M))  # type: ignore[no-any-return]
 
 
 def horizon_range_m(height_m: float) -> float:
-    return math.sqrt(2 * _SEEMING_RADIUS_M * height_m)
+    return math.sqrt(2 * SEEMING_RADIUS_M * height_m)
 
 
 def horizon_dip_rad(height_m: float) -> float:
-    return math.sqrt(2 * height_m / _SEEMING_RADIUS_M)
+    return math.sqrt(2 * height_m / SEEMING_RADIUS_M)
 
 
 def range_at_m(depression: float, height_m: float) -> float:

@@ -1,6 +1,5 @@
 """The life of one worker process."""
 
-import ctypes
 import os
 import signal
 import time
@@ -13,13 +12,13 @@ from edge.codec import encode
 from edge.config.secrets import without_secrets
 from edge.errors import MastheadError
 from edge.messages import Failure, Message
+from edge.processes import tie_to_parent
 from edge.runtime.channels import LARGEST_MESSAGE, Inbox
 from edge.runtime.shared_memory import Pulse
 from edge.runtime.switchboard import Switchboard
 from edge.stage import Context, Stage
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 
 
 @dataclass(frozen=True)
@@ -37,15 +36,6 @@ class Row:
     @property
     def listens(self) -> set[type[Message]]:
         return {kind for stage in self.stages for kind in stage.listens}
-
-
-def tie_to_parent(name: str, parent: int) -> None:
-    """Have the kernel kill this process when its parent dies, even if it is stopped then."""
-    prctl = ctypes.CDLL(None).prctl
-    prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    prctl(_PR_SET_NAME, f"mh-{name}".encode())
-    if os.getppid() != parent:
-        os._exit(1)
 
 
 class Worker:

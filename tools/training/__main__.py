@@ -1,27 +1,50 @@
-"""`python -m tools.training`: the commands that make the shipped models."""
+"""`python -m tools.training`: the commands that make the shipped models, and a user's own."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 import cv2
 import torch
 
+from edge.config import settings
+from edge.errors import MastheadError
+from edge.inference.models import open_model
+from edge.model_facts import DEFAULT_MODEL
 from tools.training.checkpoints import load_detector
 from tools.training.data import library as sources
-from tools.training.data.cutouts import cut_vessels
-from tools.training.data.recipe import make_sample
+from tools.training.data.chance import Chance
+from tools.training.data.cutouts import label_outlines
+from tools.training.data.identities import vessel_crops
+from tools.training.data.own_data import load_own, own_sample
+from tools.training.data.photos import Photo
+from tools.training.data.recipe import Size, make_sample
+from tools.training.data.sample import Sample
+from tools.training.data.stills import CLOSE_UP_SETS, Still, load_yolo_set
 from tools.training.data.teacher import label_boats
 from tools.training.data.water import label_water
+from tools.training.evaluation import average_precisions, outcomes
 from tools.training.loop import Schedule
 from tools.training.networks.detector import BACKBONES
+from tools.training.networks.litae import SHAPES
+from tools.training.shipping import ship_detector
 from tools.training.train_detector import starting_network, train_detector
+from tools.training.train_embedder import ship_embedder, train_embedder
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUT = click.Path(path_type=Path)
 _stills = click.option("--stills", type=_FOLDER, default="../shared/data/stills", show_default=True)
-_prepared = click.option("--prepared", type=_OUT, default="work/prepared", show_default=True)
 _minutes = click.option("--minutes", type=click.FloatRange(0, min_open=True), required=True)
+_start = click.option("--start", type=_FILE, help="A checkpoint to go on from.")
+
+
+def _scored(model: Path | None, stills: list[Still]) -> dict[str, float]:
+    return average_precisions(outcomes(open_model(settings.Detector(model=model), "onnxruntime"), stills))
+
+
+def _identities(stills: Path) -> list[Still]:
+    return [still for name in (*CLOSE_UP_SETS, "mardct") for still in load_yolo_set(stills / name)]
 
 
 @click.group()
@@ -35,40 +58,84 @@ def main(threads: int | None) -> None:
 
 @main.command()
 @_stills
-@_prepared
-def prepare(stills: Path, prepared: Path) -> None:
-    """Model-label missing boats and water, and cut vessels out for composed scenes."""
-    prepared.mkdir(parents=True, exist_ok=True)
-    label_boats(stills, prepared / sources.TEACHER_FILE)
-    label_water(stills, prepared / sources.WATER_FILE)
-    cut_vessels(stills, prepared / sources.CUTOUT_FOLDER)
+def label(stills: Path) -> None:
+    """Model-label missing boats, water and outlines again, into model_labels/."""
+    label_boats(stills, sources.TEACHER_FILE)
+    label_water(stills, sources.WATER_FILE)
+    label_outlines(stills, sources.OUTLINE_FILE)
 
 
 @main.command()
 @click.argument("folder", type=_OUT)
 @_stills
-@_prepared
 @_minutes
+@_start
 @click.option("--backbone", type=click.Choice(list(BACKBONES)), default="mobilenet")
-@click.option("--start", type=_FILE, help="A checkpoint to go on from.")
 @click.option("--teacher", type=_FILE, help="A checkpoint to distil from.")
 @click.option("--rate", default=Schedule.learning_rate, show_default=True)
 @click.option("--compile", "compiled", is_flag=True, help="Faster steps after a slow start.")
 def detector(
-    folder: Path, stills: Path, prepared: Path, minutes: float, backbone: str,
+    folder: Path, stills: Path, minutes: float, backbone: str,
     start: Path | None, teacher: Path | None, rate: float, compiled: bool,
 ) -> None:  # fmt: skip
     """Train a detector in FOLDER. Run it again to resume."""
-    library = sources.load_library(stills, prepared)
-    network, samples = load_detector(start) if start else (starting_network(backbone, teacher), 0)
-    train_detector(
-        (network, samples),
-        lambda rng, size: make_sample(rng, library, size),
-        Schedule(minutes, rate, seed=samples),
-        folder,
-        teacher=teacher,
-        compiled=compiled,
-    )
+    begun = load_detector(start) if start else (starting_network(backbone, teacher), 0)
+    samples, schedule = partial(make_sample, sources.load_library(stills)), Schedule(minutes, rate, begun[1])
+    train_detector(begun, samples, schedule, folder, teacher=teacher, compiled=compiled)
+
+
+@main.command("ship-detector")
+@click.argument("checkpoint", type=_FILE)
+@click.argument("out", type=_OUT)
+@_stills
+def ship_detector_command(checkpoint: Path, out: Path, stills: Path) -> None:
+    """Write OUT, an INT8 .onnx file, with its calibration, and score it on held-out cameras."""
+    held_out = sources.held_out_stills(stills)
+    ship_detector(checkpoint, partial(make_sample, sources.load_library(stills)), held_out, out)
+    click.echo(_scored(out, held_out))
+
+
+@main.command()
+@click.argument("folder", type=_OUT)
+@_stills
+@_minutes
+@_start
+@click.option("--shape", type=click.Choice(list(SHAPES)), default="small")
+def embedder(folder: Path, stills: Path, minutes: float, start: Path | None, shape: str) -> None:
+    """Train Li-TAE in FOLDER. Run it again to resume."""
+    train_embedder(shape, start, vessel_crops(_identities(stills)), Schedule(minutes, 3e-3), folder)
+
+
+@main.command("ship-embedder")
+@click.argument("checkpoint", type=_FILE)
+@click.argument("out", type=_OUT)
+@_stills
+def ship_embedder_command(checkpoint: Path, out: Path, stills: Path) -> None:
+    """Write OUT, an INT8 .onnx file, and COFF's scale for it."""
+    crops = vessel_crops(_identities(stills)[::8])
+    ship_embedder(checkpoint, crops, vessel_crops(sources.held_out_stills(stills)), out)
+
+
+@main.command()
+@click.argument("data", type=_FOLDER)
+@click.argument("folder", type=_OUT)
+@_minutes
+@click.option("--start", type=_FILE, default=DEFAULT_MODEL.with_suffix(".pt"))
+def finetune(data: Path, folder: Path, minutes: float, start: Path) -> None:
+    """Adapt the detector to DATA (YOLO or MOT layout), and write FOLDER/detector.onnx."""
+    try:
+        taught, held_out = load_own(data)
+    except (MastheadError, ValueError) as error:
+        raise click.ClickException(str(error)) from None
+    photos = [Photo(still) for still in taught]
+
+    def sample(rng: Chance, size: Size) -> Sample:
+        return own_sample(rng, photos, size)
+
+    before, schedule = _scored(None, held_out), Schedule(minutes, 3e-4)
+    checkpoint = train_detector(load_detector(start), sample, schedule, folder, keeps_water=True)
+    ship_detector(checkpoint, sample, held_out, out := folder / "detector.onnx")
+    click.echo(f"On {len(held_out)} held-out pictures: before {before}, after {_scored(out, held_out)}")
 
 
 if __name__ == "__main__":

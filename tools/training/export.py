@@ -52,7 +52,7 @@ class _Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
 
     def get_next(self) -> dict[str, Pixels] | None:
         image = next(self._images, None)
-        return None if image is None else {"images": image[None]}
+        return None if image is None else {"images": image}
 
 
 def _leave_outputs_in_float(model: onnx.ModelProto) -> None:
@@ -77,6 +77,7 @@ def _leave_outputs_in_float(model: onnx.ModelProto) -> None:
 
 
 def quantise(float_model: Path, images: Iterable[Pixels], path: Path) -> None:
+    """Each of `images` is a batch."""
     with tempfile.TemporaryDirectory() as folder:
         prepared = Path(folder) / "prepared.onnx"
         quantization.quant_pre_process(float_model, prepared, skip_symbolic_shape=True)

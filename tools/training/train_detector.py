@@ -1,5 +1,6 @@
 """Training a detector, alone or under a teacher."""
 
+import copy
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -48,10 +49,15 @@ def train_detector(
     *,
     teacher: Path | None = None,
     compiled: bool = False,
+    keeps_water: bool = False,
 ) -> Path:
-    """Train from a network and the samples it has seen; return the checkpoint's path."""
+    """Train from a network and the samples it has seen; return the checkpoint's path.
+
+    `keeps_water` is for pictures whose water is not marked: the starting network marks it.
+    """
     network, samples_before = _placed(start[0]), start[1]
     guide = _placed(load_detector(teacher)[0]).requires_grad_(False) if teacher else None
+    original = copy.deepcopy(network).eval().requires_grad_(False) if keeps_water else None
     forward = torch.compile(network, dynamic=False) if compiled else network
 
     def losses(rng: Chance) -> dict[str, Tensor]:
@@ -61,7 +67,10 @@ def train_detector(
         with mixed_precision():
             answer = forward(batch.images)
             taught = guide(batch.images) if guide else None
+            water = original(batch.images).water.float().sigmoid() if original else None
         terms = detection_loss(answer, batch)
+        if water is not None:
+            terms["water"] = nn.functional.binary_cross_entropy_with_logits(answer.water.float(), water)
         return terms | {"features": distillation_loss(answer, taught)} if taught else terms
 
     def publish(averaged: nn.Module, steps: int) -> None:

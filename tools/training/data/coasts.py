@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from edge.arrays import Floats, Pixels
-from tools.training.data.chance import Chance, log_uniform, pick, smooth_noise
+from tools.training.data.chance import Chance, log_uniform, pick
+from edge.simulation.backdrop import smooth_noise
 from tools.training.data.library import Library
 from tools.training.data.sample import DRY, WET, Sample
 

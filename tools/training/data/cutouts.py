@@ -18,7 +18,8 @@ _SHEET, _COLUMNS, _ROWS = 1024, 5, 6
 _TILE = (_SHEET // _COLUMNS, _SHEET // _ROWS)
 _MARGIN = 0.1
 _LONGEST_SIDE = 256
-_MOST_PER_SET = {"work_boats": 420, "small_craft": 480, "ships": 240, "ship_types": 150, "boats": 30}
+_MASK, _MASK_STEPS = (68, 56), 2  # the size of a stored mask, and its steps to one logit
+_MOST_PER_SET = {"work_boats": 420, "small_craft": 480, "ships": 240, "ship_types": 150}
 
 
 def _candidates(stills_folder: Path) -> list[tuple[Still, int]]:
@@ -34,7 +35,7 @@ def _candidates(stills_folder: Path) -> list[tuple[Still, int]]:
         random.Random(0).shuffle(found)
         # Small motor vessels are the scarcest in the data and the commonest at sea.
         found.sort(key=lambda pair: pair[0].kinds[pair[1]] != kind_bits("vessel"))
-        chosen += found[: _MOST_PER_SET[name]]
+        chosen += found[: _MOST_PER_SET.get(name, 30)]
     return chosen
 
 
@@ -49,9 +50,10 @@ def _crop(still: Still, index: int) -> Pixels:
     return cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-def _cut(crop: Pixels, logits: Pixels) -> Pixels | None:
+def _cut(crop: Pixels, mask: Pixels) -> Pixels | None:
     """BGRA trimmed to the mask, or None where the mask does not fit the label's box."""
-    alpha = np.clip(cv2.resize(logits, crop.shape[1::-1]) / 3 + 0.4, 0, 1)
+    logits = cv2.resize(mask.astype(np.float32) / _MASK_STEPS, crop.shape[1::-1])
+    alpha = np.clip(logits / 3 + 0.4, 0, 1)
     solid = (alpha > 0.5).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(solid)
     spans = width / crop.shape[1], height / crop.shape[0]
@@ -63,12 +65,12 @@ def _cut(crop: Pixels, logits: Pixels) -> Pixels | None:
 
 
 @torch.inference_mode()
-def cut_vessels(stills_folder: Path, out: Path) -> None:
-    """Write `NUMBER_KINDBITS.png` files with transparency."""
+def label_outlines(stills_folder: Path, out: Path) -> None:
+    """Write a small mask of each vessel that the segmenter is sure of."""
     from transformers import AutoModelForMaskGeneration
 
     model = AutoModelForMaskGeneration.from_pretrained(SEGMENTER).eval().bfloat16()
-    out.mkdir(parents=True, exist_ok=True)
+    masks = {}
     candidates = _candidates(stills_folder)
     width, height = _TILE
     corners = [(x * width, y * height) for y in range(_ROWS) for x in range(_COLUMNS)]
@@ -82,9 +84,22 @@ def cut_vessels(stills_folder: Path, out: Path) -> None:
             sheet[y : y + height, x : x + width] = cv2.resize(crop, _TILE)
         pixels = normalise(torch.from_numpy(sheet)[None]).bfloat16()
         answer = model(pixel_values=pixels, input_boxes=prompts, multimask_output=False)
-        for place, ((still, index), crop) in enumerate(zip(batch, crops, strict=True)):
+        for place, (still, index) in enumerate(batch):
             x, y = corners[place]
             logits = cv2.resize(answer.pred_masks[0, place, 0].float().numpy(), (_SHEET, _SHEET))
-            cutout = _cut(crop, logits[y : y + height, x : x + width])
-            if cutout is not None and answer.iou_scores[0, place, 0] > 0.8:
-                cv2.imwrite(str(out / f"{first + place:04}_{still.kinds[index]}.png"), cutout)
+            tile = cv2.resize(logits[y : y + height, x : x + width], _MASK).clip(-4, 4)
+            if answer.iou_scores[0, place, 0] > 0.8:
+                masks[f"{still.key}#{index}"] = (tile * _MASK_STEPS).round().astype(np.int8)
+        np.savez_compressed(out, keys=list(masks), masks=list(masks.values()))
+
+
+def load_cutouts(stills_folder: Path, outlines: Path) -> list[tuple[Pixels, int]]:
+    """Each outlined vessel as BGRA, with its kind bits."""
+    stored = np.load(outlines)
+    masks = dict(zip(stored["keys"], stored["masks"], strict=True))
+    return [
+        (cutout, int(still.kinds[index]))
+        for still, index in _candidates(stills_folder)
+        if (mask := masks.get(f"{still.key}#{index}")) is not None
+        and (cutout := _cut(_crop(still, index), mask)) is not None
+    ]

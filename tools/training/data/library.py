@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -9,12 +10,15 @@ import numpy as np
 
 from edge.arrays import Pixels
 from edge.geometry import boxes as geometry
+from tools.training.data.cutouts import load_cutouts
 from tools.training.data.photos import Photo
 from tools.training.data.stills import CAMERA_SETS, CLOSE_UP_SETS, Still, load_yolo_set
 from tools.training.data.teacher import add_missing_boats
 from tools.training.data.water import DRY_SETS, drawn_mask
 
-TEACHER_FILE, WATER_FILE, CUTOUT_FOLDER = "teacher.json", "water.npz", "cutouts"
+_MODEL_LABELS = Path(__file__).parent.parent / "model_labels"
+TEACHER_FILE, WATER_FILE = _MODEL_LABELS / "boats.json", _MODEL_LABELS / "water.npz"
+OUTLINE_FILE = _MODEL_LABELS / "outlines.npz"
 _LEAST_TEXTURE_ROWS = 36
 
 
@@ -52,19 +56,30 @@ def _excuse_boats_ashore(still: Still, wetness: Pixels) -> None:
     still.boxes, still.kinds = still.boxes[~ashore], still.kinds[~ashore]
 
 
-def load_library(stills_folder: Path, prepared: Path) -> Library:
-    """`prepared` holds what `python -m tools.training prepare` wrote."""
-    teacher = json.loads((prepared / TEACHER_FILE).read_text())
-    wetness = dict(np.load(prepared / WATER_FILE))
-    library = Library()
+@cache
+def _model_labels() -> tuple[dict[str, list[list[float]]], dict[str, Pixels]]:
+    return json.loads(TEACHER_FILE.read_text()), dict(np.load(WATER_FILE))
+
+
+def _completed_set(folder: Path, held_out: bool) -> list[Still]:
+    teacher, wetness = _model_labels()
+    stills = [still for still in load_yolo_set(folder) if still.held_out == held_out]
+    for still in stills:
+        add_missing_boats(still, teacher.get(still.key, []))
+        if folder.name == "livecams":
+            _excuse_boats_ashore(still, wetness[still.key])
+    return stills
+
+
+def held_out_stills(stills_folder: Path) -> list[Still]:
+    return [still for name in CAMERA_SETS for still in _completed_set(stills_folder / name, True)]
+
+
+def load_library(stills_folder: Path) -> Library:
+    library, wetness = Library(), _model_labels()[1]
     for name in (*CAMERA_SETS, *CLOSE_UP_SETS, *DRY_SETS, "waterline", "scenery_sea"):
         photos = []
-        for still in load_yolo_set(stills_folder / name):
-            if still.held_out:
-                continue
-            add_missing_boats(still, teacher.get(still.key, []))
-            if name == "livecams":
-                _excuse_boats_ashore(still, wetness[still.key])
+        for still in _completed_set(stills_folder / name, False):
             mask = np.zeros((1, 1), np.uint8) if name in DRY_SETS else drawn_mask(still)
             exact = mask is not None
             photos.append(Photo(still, mask if exact else wetness[still.key], exact))
@@ -72,8 +87,5 @@ def load_library(stills_folder: Path, prepared: Path) -> Library:
                 _harvest(photos[-1], library)
         if photos:
             library.photos[name] = photos
-    for path in sorted((prepared / CUTOUT_FOLDER).glob("*.png")):
-        cutout = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
-        assert cutout is not None
-        library.cutouts.append((cutout, int(path.stem.split("_")[1])))
+    library.cutouts = load_cutouts(stills_folder, OUTLINE_FILE)
     return library

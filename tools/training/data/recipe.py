@@ -9,6 +9,7 @@ from tools.training.data import coasts, pasting
 from tools.training.data.chance import Chance, log_uniform, pick, pick_weighted
 from tools.training.data.library import Library
 from tools.training.data.photos import Photo
+from tools.training.data.renders import rendered
 from tools.training.data.sample import Sample
 from tools.training.data.weather import any_weather
 
@@ -85,9 +86,13 @@ def rough_sea(rng: Chance, library: Library, size: Size) -> Sample:
     return scene
 
 
+def simulated(rng: Chance, _: Library, size: Size) -> Sample:
+    return rendered(rng, size, whole_frame=size == FRAME)
+
+
 _MIXES: dict[Size, dict[Maker, float]] = {
-    STRIP: {composed: 0.33, real_shore: 0.14, camera_view: 0.27, mosaic: 0.2, close_up: 0.03, rough_sea: 0.03},
-    FRAME: {composed: 0.17, real_shore: 0.14, camera_view: 0.17, mosaic: 0.04, close_up: 0.43, rough_sea: 0.05},
+    STRIP: {composed: 0.33, real_shore: 0.14, camera_view: 0.27, mosaic: 0.2, close_up: 0.03, rough_sea: 0.03, simulated: 0.05},
+    FRAME: {composed: 0.17, real_shore: 0.14, camera_view: 0.17, mosaic: 0.04, close_up: 0.43, rough_sea: 0.05, simulated: 0.07},
 }
 
 
@@ -102,5 +107,5 @@ def augmented(rng: Chance, scene: Sample) -> Sample:
     return scene
 
 
-def make_sample(rng: Chance, library: Library, size: Size) -> Sample:
+def make_sample(library: Library, rng: Chance, size: Size) -> Sample:
     return augmented(rng, pick_weighted(rng, _MIXES[size])(rng, library, size))

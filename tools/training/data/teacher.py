@@ -46,8 +46,8 @@ def label_boats(stills_folder: Path, out: Path) -> None:
             scores = answer.logits[0].float().softmax(-1)[:, boat].numpy()
             boxes = geometry.clip(geometry.from_centres(answer.pred_boxes[0].float().numpy()), 1, 1)
             rows = np.column_stack([boxes, scores])[scores > _DOUBTFUL_SCORE]
-            found[still.key] = rows.round(4).tolist()
-        out.write_text(json.dumps(found))
+            found[still.key] = rows.astype(float).round(3).tolist()
+        out.write_text(json.dumps(found, separators=(",", ":")))
 
 
 def add_missing_boats(still: Still, found: list[list[float]]) -> None:

@@ -1,0 +1,1 @@
+"""A seeded voyage with exact truth, and the video and bytes that a boat's sensors would make."""

@@ -1,0 +1,92 @@
+"""A voyage played in real time: video on a loopback port, and instruments on pseudo-terminals."""
+
+import os
+import signal
+import socket
+import threading
+import time
+import tty
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+import av
+import cv2
+from msgspec.structs import replace
+
+from edge.config.settings import Config, Ship
+from edge.processes import tie_to_parent
+from edge.simulation.render import Renderer
+from edge.simulation.scenarios import OWN_MMSI
+from edge.simulation.talkers import Fit, instrument_bytes
+from edge.simulation.voyage import Voyage
+
+
+class Rig:
+    """A context manager. The appliance is given `config()`, and can see nothing else."""
+
+    def __init__(self, voyage: Voyage, fit: Fit, fps: int = 15, delay_s: float = 0.08) -> None:
+        self._voyage, self._fit, self._fps, self._delay_s = voyage, fit, fps, delay_s
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self._terminals = [os.openpty() for _ in range(3)]
+        for ours, theirs in self._terminals:
+            tty.setraw(theirs)
+            os.set_blocking(ours, False)
+        self.start_s = 0.0
+
+    def config(self, **sections: Any) -> Config:
+        address = f"tcp://127.0.0.1:{self._server.getsockname()[1]}"
+        ports = self._fit.instruments([os.ttyname(theirs) for _, theirs in self._terminals])
+        camera = replace(self._voyage.camera, source=address, latency_s=self._delay_s)
+        return Config(camera=camera, instruments=ports, ship=Ship(mmsi=OWN_MMSI), **sections)
+
+    def _wait_until(self, time_s: float) -> None:
+        time.sleep(max(0, self.start_s + time_s - time.monotonic()))
+
+    def _talk(self) -> None:
+        for time_s, port, data in instrument_bytes(self._voyage, self._fit):
+            self._wait_until(time_s)
+            with suppress(BlockingIOError):  # nobody is listening, as on a real wire
+                os.write(self._terminals[port][0], data)
+
+    def _film(self, renderer: Renderer, viewer: socket.socket) -> None:
+        """Not compressed, which would take a core from the appliance."""
+        with av.open(viewer.makefile("wb", 0), "w", "nut", buffer_size=1 << 22) as film:
+            stream = film.add_stream("rawvideo", self._fps, {"flush_packets": "1"})
+            assert isinstance(stream, av.VideoStream)
+            (stream.width, stream.height), stream.pix_fmt = self._voyage.model.size, "yuv420p"
+            number = 0
+            while number / self._fps < self._voyage.duration_s:
+                now_s = time.monotonic() - self.start_s
+                number = max(number + 1, int((now_s - self._delay_s) * self._fps) + 1)
+                planes = cv2.cvtColor(renderer.frame(number / self._fps), cv2.COLOR_BGR2YUV_I420)
+                frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+                frame.pts, frame.time_base = number, Fraction(1, self._fps)
+                self._wait_until(number / self._fps + self._delay_s)
+                film.mux(stream.encode(frame))
+
+    def _play(self) -> None:
+        threading.Thread(target=self._talk, daemon=True).start()
+        renderer = Renderer(self._voyage)
+        while time.monotonic() - self.start_s < self._voyage.duration_s:
+            with self._server.accept()[0] as viewer, suppress(OSError, av.FFmpegError):
+                self._film(renderer, viewer)
+
+    def __enter__(self) -> "Rig":
+        self.start_s, parent = time.monotonic(), os.getpid()
+        self._pid = os.fork()
+        if not self._pid:
+            try:
+                tie_to_parent("simulation", parent)
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
+                self._play()
+            finally:
+                os._exit(0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+        self._server.close()
+        for descriptor in (each for pair in self._terminals for each in pair):
+            os.close(descriptor)

@@ -1,0 +1,162 @@
+"""The truth of a voyage: where everything is at any time, and where the camera sees it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.config.settings import Camera
+from edge.geometry import boxes as geometry
+from edge.geometry.camera import CameraModel, rotation
+from edge.geometry.earth import KNOT_MPS, SEEMING_RADIUS_M, LocalPlane, unit
+from edge.simulation.hulls import Hull, build_hull
+
+_NEAREST_M = 2.0
+_CURRENT_MPS = np.array([0.15, -0.25])
+
+
+@dataclass(frozen=True)
+class Vessel:
+    kind: str
+    length_m: float
+    seed: int
+    place_m: Floats  # north and east at `at_s`
+    course_deg: float
+    speed_kn: float
+    at_s: float = 0.0
+    present_s: tuple[float, float] = (-math.inf, math.inf)
+    mmsi: int | None = None
+    name: str = ""
+
+    @property
+    def hull(self) -> Hull:
+        return build_hull(self.kind, self.length_m, self.seed)
+
+    @cached_property
+    def velocity_mps(self) -> Floats:
+        return unit(self.course_deg) * self.speed_kn * KNOT_MPS
+
+    def position_m(self, time_s: float) -> Floats:
+        position: Floats = self.place_m + self.velocity_mps * (time_s - self.at_s)
+        return position
+
+
+class Pose(NamedTuple):
+    position_m: Floats
+    velocity_mps: Floats
+    heading_deg: float
+    pitch_deg: float
+    roll_deg: float
+    heave_m: float
+
+
+class Placed(NamedTuple):
+    """A vessel as the camera has it."""
+
+    index: int
+    turn: Floats  # from its frame to the camera's
+    offset_m: Floats
+    box: Floats  # not clipped to the picture
+    range_m: float
+
+
+@dataclass
+class Voyage:
+    seed: int
+    duration_s: float
+    camera: Camera
+    speed_kn: float = 6.0
+    heading_deg: float = 40.0
+    turns: tuple[tuple[float, float], ...] = ()  # when each starts, and its degrees
+    roll_deg: float = 5.0
+    heel_deg: float = 0.0
+    visibility_m: float = 30_000.0
+    coast: bool = False
+    origin: tuple[float, float] = (54.45, 10.3)
+    vessels: list[Vessel] = field(default_factory=list)
+
+    @cached_property
+    def model(self) -> CameraModel:
+        return CameraModel(self.camera, *(self.camera.size or (1280, 720)))
+
+    @cached_property
+    def plane(self) -> LocalPlane:
+        return LocalPlane(*self.origin)
+
+    @cached_property
+    def _phases(self) -> list[float]:
+        phases: list[float] = np.random.default_rng(self.seed).uniform(0, 7, 8).tolist()
+        return phases
+
+    def course_deg(self, time_s: float) -> float:
+        """The heading steered, which turns at up to 3° a second."""
+        shares = ((min(max((time_s - s) * 2 / abs(d), 0), 1), d) for s, d in self.turns)
+        return self.heading_deg + sum(d * share * share * (3 - 2 * share) for share, d in shares)
+
+    def _velocity_mps(self, time_s: float) -> Floats:
+        way: Floats = unit(self.course_deg(time_s)) * self.speed_kn * KNOT_MPS
+        return way + _CURRENT_MPS if self.speed_kn else way
+
+    @cached_property
+    def _track_m(self) -> Floats:
+        seconds = range(int(self.duration_s) + 60)
+        return np.cumsum([(0, 0), *(self._velocity_mps(s + 0.5) for s in seconds)], axis=0)
+
+    def pose(self, time_s: float) -> Pose:
+        def swell(index: int, period_s: float) -> float:
+            return math.sin(2 * math.pi * time_s / period_s + self._phases[index])
+
+        second, velocity = max(0, int(time_s)), self._velocity_mps(time_s)
+        sea = self.roll_deg
+        return Pose(
+            self._track_m[second] + velocity * (time_s - second),
+            velocity,
+            self.course_deg(time_s) + sea * (0.12 * swell(0, 8.3) + 0.08 * swell(1, 19)),
+            sea * (0.2 * swell(2, 3.9) + 0.07 * swell(3, 2.3)),
+            self.heel_deg + sea * (0.8 * swell(4, 5.7) + 0.2 * swell(5, 3.4)),
+            min(sea, 8) * (0.02 * swell(6, 4.6) + 0.01 * swell(7, 7.1)),
+        )
+
+    def eye(self, pose: Pose) -> tuple[Floats, Floats]:
+        """The camera's turn to north-east-down, and its place there."""
+        body, camera = rotation(pose.heading_deg, pose.pitch_deg, pose.roll_deg), self.camera
+        mount = body @ (camera.forward_m, camera.starboard_m, -(camera.height_m or 3.0))
+        return body @ self.model.to_vessel, mount + (*pose.position_m, -pose.heave_m)
+
+    def present(self, time_s: float) -> list[tuple[int, Vessel]]:
+        return [(n, v) for n, v in enumerate(self.vessels) if v.present_s[0] <= time_s < v.present_s[1]]
+
+    def placed(self, time_s: float) -> list[Placed]:
+        """Everything in the picture, the farthest first."""
+        (to_world, eye_m), (width, height) = self.eye(self.pose(time_s)), self.model.size
+        placed = []
+        for index, vessel in self.present(time_s):
+            north, east = vessel.position_m(time_s) - eye_m[:2]
+            range_m = math.hypot(north, east)
+            offset = to_world.T @ (north, east, range_m**2 / (2 * SEEMING_RADIUS_M) - eye_m[2])
+            if offset[2] < 0.4 * range_m:
+                continue
+            sway = min(self.roll_deg, 6) * min(1, 6 / vessel.length_m) * (vessel.kind != "wall")
+            turn = to_world.T @ rotation(vessel.course_deg, 0, sway * math.sin(1.4 * time_s + index))
+            corners = vessel.hull.corners @ turn.T + offset
+            if corners[:, 2].min() > _NEAREST_M:
+                points = self.model.pixels(corners)
+                box = np.concatenate([points.min(axis=0), points.max(axis=0)])
+                if box[0] < width and box[1] < height and min(box[2:]) > 0:
+                    placed.append(Placed(index, turn, offset, box, range_m))
+        return sorted(placed, key=lambda each: -each.range_m)
+
+    def in_view(self, time_s: float, least_share: float = 0.5) -> list[Placed]:
+        """The targets of which at least so much shows, past the frame's edge and nearer things."""
+        placed = self.placed(time_s)
+        boxes = np.reshape([each.box for each in placed], (-1, 4))
+        hidden = np.triu(geometry.share_inside(boxes, boxes), 1).sum(axis=1)
+        framed = geometry.share_inside(boxes, np.array([[0, 0, *self.model.size]]))[:, 0]
+        return [
+            each
+            for each, share in zip(placed, framed - hidden, strict=True)
+            if share >= least_share and self.vessels[each.index].kind != "wall"
+        ]

@@ -1,0 +1,83 @@
+"""Scoring a detector on labelled stills, and fitting its scores to the chance of being right."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.arrays import Floats, Mask, Pixels
+from edge.geometry import boxes as geometry
+from edge.geometry.masks import OwnStructure
+from edge.inference.found import Found
+from edge.inference.models import Model, sigmoid, wetness_at_feet
+from edge.inference.search import Search
+from edge.inference.cells import STRIDES
+from edge.model_facts import Calibration
+from edge.picture import Picture
+from tools.training.data.stills import Still
+
+_RIGHT_IOU = 0.35
+
+
+class Outcome(NamedTuple):
+    """One picture's detections beside its labels, in pixels."""
+
+    found: Found
+    wetness: Floats
+    truth: Floats
+    doubtful: Floats
+
+    def judged(self, least_iou: float) -> tuple[Mask, Mask]:
+        """Which detections hit a label, and which count at all."""
+        overlap, hits = geometry.iou(self.truth, self.found.boxes), np.zeros(len(self.wetness), bool)
+        for column in np.argsort(-self.found.scores):
+            if overlap[:, column].max(initial=0) >= least_iou:
+                hits[column], overlap[overlap[:, column].argmax()] = True, 0
+        excused = (geometry.share_inside(self.found.boxes, self.doubtful) > 0.5).any(axis=1)
+        return hits, hits | ~excused
+
+
+def outcomes(
+    model: Model, stills: list[Still], alter: Callable[[Pixels], Pixels] = lambda image: image
+) -> list[Outcome]:
+    """As the appliance searches a key frame."""
+    results = []
+    for still in stills:
+        picture = Picture.from_bgr(alter(still.read()))
+        sighting, size = Search(model, OwnStructure([])).run(picture, 0), picture.box[[2, 3, 2, 3]]
+        grid = cv2.resize(sighting.water, (picture.width // STRIDES[0], picture.height // STRIDES[0]))
+        wetness = wetness_at_feet(grid, sighting.found.boxes)
+        results.append(Outcome(sighting.found, wetness, still.boxes * size, still.doubtful * size))
+    return results
+
+
+def _pooled(results: list[Outcome], least_iou: float) -> tuple[Floats, Floats, Floats]:
+    columns = []
+    for result in results:
+        hits, counted = result.judged(least_iou)
+        columns.append(np.stack([result.found.scores, result.wetness, hits])[:, counted])
+    scores, wetness, hits = np.hstack(columns)
+    return scores, wetness, hits
+
+
+def average_precisions(results: list[Outcome]) -> dict[str, float]:
+    figures, wanted = {}, sum(len(result.truth) for result in results)
+    for percent in (30, 50):
+        scores, _, hits = _pooled(results, percent / 100)
+        hits = hits[np.argsort(-scores)]
+        precision = np.maximum.accumulate((hits.cumsum() / np.arange(1, len(hits) + 1))[::-1])[::-1]
+        figures[f"AP{percent}"] = round(float(precision @ hits) / max(wanted, 1), 3)
+    return figures
+
+
+def fit_calibration(results: list[Outcome]) -> Calibration:
+    """Logistic regression on an uncalibrated model's results, drawn towards leaving it alone."""
+    scores, wetness, hits = _pooled(results, _RIGHT_IOU)
+    features = np.column_stack([np.log(scores / (1.0001 - scores)), wetness, np.ones(len(hits))])
+    start = weights = np.array([1.0, 0, 0])
+    for _ in range(25):
+        chances = sigmoid(features @ weights)
+        curvature = (features.T * chances * (1 - chances)) @ features + 2 * np.eye(3)
+        weights = weights + np.linalg.solve(curvature, features.T @ (hits - chances) - 2 * (weights - start))
+    return Calibration(1, *weights.round(3).tolist())

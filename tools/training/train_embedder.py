@@ -1,0 +1,75 @@
+"""Training Li-TAE, and making the INT8 file and COFF's scale from it."""
+
+import tempfile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edge.arrays import Pixels
+from edge.inference.appearance import CROP_SIZE, Embedder
+from edge.model_facts import EmbeddingScale
+from edge.tracking.appearance import SAME_VESSEL
+from tools.training.checkpoints import save_network
+from tools.training.data.chance import Chance
+from tools.training.data.identities import views
+from tools.training.export import export_network, quantise
+from tools.training.loop import DEVICE, Schedule, mixed_precision, train
+from tools.training.networks.litae import SHAPES, LiTae, ada_loss
+
+_IDENTITIES, _VIEWS = 48, 3
+_TEMPERATURE = 0.08
+
+
+def load_embedder(path: Path) -> LiTae:
+    state = torch.load(path, map_location="cpu")
+    network = LiTae(SHAPES[state["shape"]])
+    network.load_state_dict(state["weights"])
+    return network.eval()
+
+
+def _contrast_loss(embeddings: Tensor, identities: Tensor) -> Tensor:
+    """Every negative at once. With hard triplets alone, a new network collapses to one point."""
+    units = nn.functional.normalize(embeddings.float())
+    itself = torch.eye(len(units), dtype=torch.bool, device=units.device)
+    chances = (units @ units.T / _TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
+    return -chances[(identities[:, None] == identities) & ~itself].mean()
+
+
+def train_embedder(
+    shape: str, start: Path | None, crops: list[Pixels], schedule: Schedule, folder: Path
+) -> None:
+    network = (load_embedder(start) if start else LiTae(SHAPES[shape])).to(DEVICE)
+    identities = torch.arange(_IDENTITIES, device=DEVICE).repeat_interleave(_VIEWS)
+
+    def losses(rng: Chance) -> dict[str, Tensor]:
+        images = torch.from_numpy(views(rng, crops, _IDENTITIES, _VIEWS)).to(DEVICE)
+        if (side := SHAPES[shape].side) != CROP_SIZE[0]:
+            larger = nn.functional.interpolate(images.permute(0, 3, 1, 2).float(), side, mode="bilinear")
+            images = larger.permute(0, 2, 3, 1)
+        with mixed_precision():
+            embeddings = network(images)
+        terms = 4 * ada_loss(embeddings, identities), _contrast_loss(embeddings, identities)
+        return dict(zip(("ada", "contrast"), terms, strict=True))
+
+    def publish(averaged: nn.Module, steps: int) -> None:
+        save_network(averaged, folder / "litae.pt", shape=shape, steps=steps)
+
+    train(network, losses, schedule, folder, publish)
+
+
+def ship_embedder(checkpoint: Path, crops: list[Pixels], held_out: list[Pixels], path: Path) -> None:
+    """Beta is set so that 90 % of held-out pairs of views of one vessel count as alike."""
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        floats = Path(folder) / "float.onnx"
+        example = torch.zeros((2, *CROP_SIZE, 3), dtype=torch.uint8)
+        export_network(load_embedder(checkpoint), example, {0: "batch"}, ["embeddings"], floats)
+        quantise(floats, (views(rng, crops, 16, 1) for _ in range(40)), path)
+    embedder = Embedder("openvino", path)
+    units = np.vstack([embedder.embed(list(views(rng, held_out, 20, 2))) for _ in range(30)])
+    distances = 1 - (units[::2] * units[1::2]).sum(axis=1)
+    scale = EmbeddingScale(round(SAME_VESSEL / float(np.quantile(distances, 0.9)), 3))
+    path.with_suffix(".json").write_bytes(msgspec.json.encode(scale) + b"\n")
