@@ -5,8 +5,22 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from edge.arrays import Floats, Ints, Mask
+from edge.config.settings import Profile
 from edge.geometry.horizon import Horizon
 from edge.records import Record
+from edge.situation import Sight, State, Status, Target
+
+
+# A message that replay makes again: its type, and the numbers that tell it from the others.
+Reference: TypeAlias = tuple[str, int, float]
+
+
+class Codec(Struct, array_like=True):
+    name: str
+    extradata: bytes | None
+    width: int
+    height: int
+    pixel_format: str | None
 
 
 class Message(Struct, tag=True, array_like=True):
@@ -73,7 +87,6 @@ class ExpectedHorizon(Message):
 
 
 Sensor: TypeAlias = Literal["attitude", "heading"]
-Sight: TypeAlias = Literal["seeing", "degraded", "blind", "masked"]
 Blindness: TypeAlias = Literal["dark", "frozen", "fogged", "obscured"]
 
 
@@ -91,6 +104,7 @@ class Motion(Message):
     sigma_px: tuple[float, float]
     source: Literal["flow", "aided", "attitude", "horizon", "none"]
     horizon: Horizon | None = None  # the true one, never a shoreline, in undistorted pixels
+    waterline: Horizon | None = None  # roughly where the water ends, at the horizon or a shore
     delay_s: float = 0.0  # how long before the frame's time its light arrived
     distrusted: tuple[Sensor, ...] = ()  # those that the picture contradicts
     clarity: Clarity | None = None  # on key frames
@@ -125,20 +139,72 @@ class TrackPicture(Message):
 
 
 class Received(Message):
-    """Bytes from one of the config's instruments, stamped on arrival. None is a broken link."""
+    """Bytes from one of the config's instruments, stamped on arrival. No bytes is a broken link."""
 
     port: int
     time_s: float
-    data: bytes | None
+    data: bytes
+    past: bool = False  # from a log file, whose dates may be old
+    fault: str = ""
 
 
 class Readings(Message):
     port: int
     time_s: float
     records: list[Record]
+    past: bool = False
 
 
-State: TypeAlias = Literal["ok", "degraded", "failed"]
+class Snapshot(Message):
+    """The whole situation, so that a lost one loses nothing. The most dangerous target is first."""
+
+    status: Status
+    targets: list[Target]
+
+
+class Sounding(Message):
+    """Comes with each snapshot: whether any alarm is unacknowledged."""
+
+    on: bool
+
+
+class Acknowledge(Message):
+    alarm_id: str
+
+
+class ChooseProfile(Message):
+    profile: Profile
+
+
+class AlarmTest(Message):
+    pass
+
+
+class Packet(Message):
+    """One of the camera's packets waits in the spool. `frame` is what decoding it gave, or 0."""
+
+    time_s: float
+    offset: int
+    size: int
+    frame: int
+    codec: Codec | None  # on those that a decoder can start from
+    first: bool  # of a connection
+
+
+class Journal(Message):
+    """One turn of a worker, as replay needs it."""
+
+    worker: str
+    time_s: float
+    inputs: list[bytes | Reference]
+    intact: list[bool]  # what the ring answered, if it ever answered no
+    serials: list[int] | None  # on a process's first turn
+
+
+class Ready(Message):
+    """The detector has loaded its model, on this runtime."""
+
+    runtime: Literal["openvino", "onnxruntime"]
 
 
 class Health(Message):

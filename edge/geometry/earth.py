@@ -39,6 +39,7 @@ class LocalPlane:
     """North and east of an origin. Range and bearing from it are the geodesic's, out to 200 km."""
 
     def __init__(self, lat_deg: float, lon_deg: float) -> None:
+        self._lon_deg = lon_deg
         self._origin = _cartesian(np.array(lat_deg), np.array(lon_deg))
         (cos_lat, sin_lat), (cos_lon, sin_lon) = unit(lat_deg), unit(lon_deg)
         self._axes = np.array([
@@ -46,6 +47,11 @@ class LocalPlane:
             [-sin_lon, cos_lon, 0],
             [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat],
         ])  # fmt: skip
+
+    def convergence_rad(self, lon_deg: Floats) -> Floats:
+        """What a true course there exceeds the same direction's bearing here by."""
+        angle: Floats = np.radians(signed_deg(lon_deg - self._lon_deg)) * self._axes[2, 2]
+        return angle
 
     def north_east(self, lat_lon_deg: Floats) -> Floats:
         chord = (_cartesian(lat_lon_deg[..., 0], lat_lon_deg[..., 1]) - self._origin) @ self._axes.T

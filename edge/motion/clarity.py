@@ -6,7 +6,8 @@ import numpy as np
 from edge.arrays import Pixels
 from edge.geometry.horizon import Horizon
 from edge.geometry.masks import OwnStructure
-from edge.messages import Blindness, Clarity, Sight
+from edge.messages import Blindness, Clarity
+from edge.situation import Sight
 
 _SECTORS, _SAMPLES = 12, 4
 _DARK_LEVEL, _GLARE_LEVEL = 34, 230

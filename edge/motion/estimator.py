@@ -126,6 +126,7 @@ class MotionEstimator:
         if self._reviews.due(frame.time_s):
             self.agreement.review(frame.time_s)
         motion.horizon = sea.line if sea and sea.open_sea else None
+        motion.waterline = self._line
         motion.delay_s, motion.distrusted = self.agreement.delay_s, self.agreement.distrusted
         if frame.key and self._gradings.due(frame.time_s):
             grey = picture.luma.level(halvings).copy()

@@ -17,6 +17,8 @@ _FIX_ERROR_M, _SPEED_ERROR_MPS, _ACCELERATION_MPS2 = 5.0, 0.15, 0.2
 _ATTITUDE_ERROR_DEG = 0.4
 # Under this a GNSS course is noise, and receivers leave it out.
 _STEERAGE_KN = 0.5
+# 2026. A receiver that says it is earlier has missed a week rollover.
+_EARLIEST_UNIX_S = 1_767_225_600
 
 
 class Fix(NamedTuple):
@@ -69,7 +71,8 @@ class OwnShip:
                 case Variation(degrees) if self._ship.variation_deg is None:
                     self._variation_deg = degrees
                 case Utc(unix_s) if source == self._receiver.source and self.fix(time_s):
-                    self._hear_utc(unix_s - time_s)
+                    if readings.past or unix_s > _EARLIEST_UNIX_S:
+                        self._hear_utc(unix_s - time_s)
 
     def _hear_heading(self, source: str, time_s: float, heading: Heading) -> None:
         error_deg = self._ship.compass_error_deg

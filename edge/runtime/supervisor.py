@@ -10,7 +10,8 @@ from types import TracebackType
 
 from edge.codec import encode
 from edge.errors import MastheadError
-from edge.messages import Failure, Health, Message, State
+from edge.messages import Failure, Health, Message
+from edge.situation import State
 from edge.runtime.channels import LARGEST_MESSAGE, Inbox
 from edge.runtime.worker import STOP_SIGNALS, Row, Worker
 from edge.stage import Context, Every

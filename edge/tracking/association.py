@@ -1,9 +1,9 @@
 """Which detection belongs to which track."""
 
-import lap
 import numpy as np
 
 from edge.arrays import Floats, Ints, Mask
+from edge.assignment import pair
 from edge.geometry import boxes as geometry
 from edge.tracking.appearance import SAME_VESSEL
 from edge.tracking.kalman import VALUE, VALUE_VARIANCE
@@ -11,21 +11,6 @@ from edge.tracking.settings import TrackerSettings
 
 _MOST_VOTERS = 10
 _BARRED = 1e3
-
-
-def pair(costs: Floats, limit: float) -> tuple[Ints, Ints]:
-    """The cheapest pairing of rows with columns in which every pair costs under `limit`."""
-    allowed = costs < limit
-    rows, columns = allowed.nonzero()
-    if len(set(rows.tolist())) == len(rows) == len(set(columns.tolist())):
-        return rows, columns
-    # Most pairs have no rival, and the solver's cost is cubic, so it gets only the contested.
-    alone = (allowed.sum(axis=1)[rows] == 1) & (allowed.sum(axis=0)[columns] == 1)
-    some_rows, some_columns = np.unique(rows[~alone]), np.unique(columns[~alone])
-    chosen = lap.lapjv(costs[some_rows][:, some_columns], extend_cost=True, cost_limit=limit)[1]
-    won = chosen >= 0
-    rows = np.concatenate([rows[alone], some_rows[won]])
-    return rows, np.concatenate([columns[alone], some_columns[chosen[won]]])
 
 
 class Comparison:

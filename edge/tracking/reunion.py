@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.arrays import Ints
 from edge.tracking.appearance import SAME_VESSEL, Looks
-from edge.tracking.association import pair
+from edge.assignment import pair
 from edge.tracking.kalman import RATE, VALUE
 from edge.tracking.table import TrackTable
 

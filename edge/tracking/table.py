@@ -1,17 +1,18 @@
 """Every track's state, in arrays with a row for each."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Floats, Ints, Mask
+from edge.arrays import Floats, Ints
 from edge.geometry import boxes as geometry
 from edge.kinds import KINDS
+from edge.rows import Rows
 from edge.tracking.kalman import VALUE
 
 
 @dataclass(slots=True)
-class TrackTable:
+class TrackTable(Rows):
     states: Floats
     keys: Ints  # private, and given at birth
     ids: Ints  # public, and 0 until the track is proven
@@ -39,12 +40,3 @@ class TrackTable:
     @property
     def boxes(self) -> Floats:
         return geometry.from_centres(self.states[:, VALUE])
-
-    def keep(self, which: Mask) -> None:
-        for column in fields(self):
-            setattr(self, column.name, getattr(self, column.name)[which])
-
-    def extend(self, other: "TrackTable") -> None:
-        for column in fields(self):
-            parts = getattr(self, column.name), getattr(other, column.name)
-            setattr(self, column.name, np.concatenate(parts))

@@ -1,0 +1,1 @@
+"""From tracks and instruments to targets, coverage and alarms."""

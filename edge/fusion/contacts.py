@@ -1,0 +1,126 @@
+"""What the camera knows of each tracked target."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats, Ints, Mask
+from edge.fusion import polar_filter
+from edge.fusion.polar_filter import BEARING, NEARNESS, OPENING, STATES, TURN
+from edge.fusion.sightings import Sightings, sight
+from edge.fusion.viewpoint import Viewpoint
+from edge.messages import Tracks
+from edge.rows import Rows
+
+_KEPT_S, _IDS_REMEMBERED = 4.0, 2000
+_LEAST_STEP_S = 0.09
+# Errors that no watching averages out: in the camera's height, and in where boxes end.
+_HEIGHT_ERROR, _LASTING_SHARE = 0.04, 0.6
+_RANGED_UNDER, _STILL_RANGED_UNDER = 0.26, 0.34
+_DRAWS = np.random.default_rng(0).standard_normal((3, 48))
+_DRAWS = np.hstack([_DRAWS, -_DRAWS]) / _DRAWS.std(axis=1, keepdims=True)
+
+
+@dataclass(slots=True)
+class _Table(Rows):
+    track_ids: Ints
+    ids: Ints
+    states: Floats
+    covariances: Floats
+    born_s: Floats
+    tracked_s: Floats
+    detected_s: Floats
+    lasting_sigma: Floats  # of nearness
+    ranged: Mask
+
+
+class Contacts(NamedTuple):
+    """The targets on the newest frame, a row for each."""
+
+    view: Viewpoint
+    tracks: Tracks
+    seen: Sightings
+    ids: Ints
+    watched_s: Floats
+    age_s: Floats
+    ranged: Mask
+    means: Floats  # turn, opening and nearness
+    sigmas: Floats
+    draws: Floats  # target, those three, and many equally likely values of them
+
+
+class ContactBook:
+    def __init__(self, new_id: Callable[[], int]) -> None:
+        self._new_id = new_id
+        self._target_ids: dict[int, int] = {}
+        self._table = self._born(np.empty(0, int), np.empty((0, STATES)), np.empty((0, STATES, STATES)), 0)
+        self._time_s, self._epoch = -math.inf, 0
+        self._own_mps: Floats | None = None
+
+    def _born(self, track_ids: Ints, states: Floats, covariances: Floats, time_s: float) -> _Table:
+        known = self._target_ids
+        for track_id in track_ids.tolist():
+            known[track_id] = known.pop(track_id, 0) or self._new_id()
+        ids, count = np.array([known[n] for n in track_ids.tolist()], int), len(track_ids)
+        while len(known) > _IDS_REMEMBERED:
+            del known[next(iter(known))]
+        born_s, tracked_s, detected_s, lasting = np.full((4, count), float(time_s))
+        lasting[:] = np.inf
+        return _Table(
+            track_ids, ids, states, covariances, born_s, tracked_s, detected_s, lasting, np.zeros(count, bool)
+        )
+
+    def _rows(self, track_ids: Ints) -> Ints:
+        places = {track_id: row for row, track_id in enumerate(self._table.track_ids.tolist())}
+        return np.array([places.get(track_id, -1) for track_id in track_ids.tolist()], int)
+
+    def _advance(self, view: Viewpoint, own_mps: Floats | None) -> None:
+        table = self._table
+        table.keep(view.time_s - table.tracked_s < _KEPT_S)
+        change = np.zeros(2)
+        if own_mps is not None and self._own_mps is not None and view.steadied_by == "compass":
+            change = own_mps - self._own_mps
+        polar_filter.predict(table.states, table.covariances, min(view.time_s - self._time_s, _KEPT_S), change)
+        table.covariances[:, BEARING, BEARING] += 10 * (view.epoch != self._epoch)
+        self._time_s, self._epoch, self._own_mps = view.time_s, view.epoch, own_mps
+
+    def update(self, view: Viewpoint, tracks: Tracks, own_mps: Floats | None) -> None:
+        """Only the detector's own boxes are evidence; a tracker's are smoothed already."""
+        table, rows = self._table, self._rows(tracks.ids)
+        table.tracked_s[rows[rows >= 0]] = view.time_s
+        detected = ~np.isnan(tracks.detected[:, 0])
+        if (rows >= 0).all() and (not tracks.searched or view.time_s - self._time_s < _LEAST_STEP_S):
+            return
+        if view.time_s > self._time_s:
+            self._advance(view, own_mps)
+        yaw_rad, new = math.radians(view.yaw_deg), self._rows(tracks.ids) < 0
+        if new.any():
+            start = polar_filter.born(sight(view, tracks.boxes[new]), yaw_rad)
+            table.extend(self._born(tracks.ids[new], *start, view.time_s))
+        if detected.any():
+            rows, seen = self._rows(tracks.ids[detected]), sight(view, tracks.detected[detected])
+            steadied = view.steadied_by != "unavailable"
+            polar_filter.correct(table.states, table.covariances, rows, seen, yaw_rad if steadied else None)
+            table.detected_s[rows] = view.time_s
+            # One frame with no horizon does not undo the range, but a few seconds of them do.
+            sigma = _LASTING_SHARE * seen.nearness_sigma
+            table.lasting_sigma[rows] = np.minimum(sigma, 1.1 * table.lasting_sigma[rows])
+
+    def contacts(self, view: Viewpoint, tracks: Tracks, now_s: float) -> Contacts:
+        table, rows = self._table, self._rows(tracks.ids)
+        means = table.states[rows, TURN : NEARNESS + 1]
+        means[:, 2] *= 1 - table.states[rows, OPENING] * (view.time_s - self._time_s)
+        spread = table.covariances[rows, TURN : NEARNESS + 1, TURN : NEARNESS + 1]
+        lasting = np.minimum(np.hypot(table.lasting_sigma[rows], _HEIGHT_ERROR * means[:, 2]), 1)
+        spread[:, 2, 2] += lasting**2
+        sigmas = np.sqrt(np.einsum("nii->ni", spread))
+        limit = np.where(table.ranged[rows], _STILL_RANGED_UNDER, _RANGED_UNDER)
+        table.ranged[rows] = sigmas[:, 2] < limit * means[:, 2]
+        scales, axes = np.linalg.eigh(spread)
+        draws = means[..., None] + axes * np.sqrt(scales.clip(0))[:, None] @ _DRAWS
+        watched_s, age_s = table.detected_s[rows] - table.born_s[rows], now_s - table.detected_s[rows]
+        seen = sight(view, tracks.boxes)
+        return Contacts(view, tracks, seen, table.ids[rows], watched_s, age_s, table.ranged[rows], means, sigmas, draws)

@@ -1,0 +1,71 @@
+"""How well each camera contact agrees with each AIS vessel, as log-odds against chance."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats, Ints
+from edge.fusion.ais_table import Reckoning
+from edge.fusion.contacts import Contacts
+
+_FARTHEST_M, _MOST_CANDIDATES = 20_000, 100
+_WORST = 8.0
+
+
+class Likeness(NamedTuple):
+    """A row for each contact, and a column for each of the `candidates`."""
+
+    candidates: Ints  # rows of the reckoning
+    residual_rad: Floats  # the camera's true bearing less the vessel's
+    sigma_rad: Floats  # of that, but for the compass
+    but_for_bearing: Floats
+
+
+def odds(error: Floats, sigma: Floats, chance_sigma: float) -> Floats:
+    """Of an error, given how widely unrelated targets differ."""
+    sharpness = np.log(chance_sigma / sigma).clip(0, 2)
+    result: Floats = sharpness - np.minimum((error / sigma) ** 2 / 2, _WORST)
+    return result
+
+
+def likeness(contacts: Contacts, ais: Reckoning, own_mps: Floats | None) -> Likeness:
+    view, seen = contacts.view, contacts.seen
+    mount = view.camera.settings
+    lever = (mount.forward_m + 1j * mount.starboard_m) * np.exp(1j * math.radians(view.yaw_deg))
+    place = ais.offset_m[:, 0] + 1j * ais.offset_m[:, 1] - lever
+    ahead = (place * np.exp(-1j * math.radians(view.yaw_deg + (mount.yaw_deg or 0)))).real > 0
+    chosen = np.flatnonzero(ais.afloat & ahead & (np.abs(place) < _FARTHEST_M))
+    chosen = chosen[np.argsort(np.abs(place[chosen]))[:_MOST_CANDIDATES]]
+    place, length, beam = place[chosen], ais.length_m[chosen], ais.beam_m[chosen]
+    range_m, bearing = np.maximum(np.abs(place), 5), np.angle(place)
+    vague = np.hypot(ais.sigma_m[chosen], 4) / range_m
+    width, cut = seen.sizes[:, :1], seen.cut[:, None]
+
+    aspect = ais.heading_rad[chosen] - bearing
+    across_m = np.hypot(length * np.sin(aspect), beam * np.cos(aspect))
+    ratio = np.log(width * range_m / np.maximum(across_m, 1))
+    # Partly hidden, it may look narrower than it is, and never wider.
+    ratio = np.where(cut, ratio.clip(0), ratio * np.where(ratio < 0, 0.7, 1))
+    sigma = np.sqrt(0.17**2 + vague**2 + seen.size_sigmas[:, :1] ** 2 + (0.05 * length / across_m) ** 2)
+    class_b = np.array([ais.stations[row].class_b for row in chosen.tolist()], bool)
+    longest_m = np.where(np.isnan(length), np.where(class_b, 40, 400), 1.3 * length)
+    implausible = (width * range_m > longest_m * (1 + 2 * vague)) | (width * range_m < 2)
+    total = np.where(np.isnan(ratio), -_WORST * implausible, odds(ratio, sigma, 1.0) * np.where(cut & (ratio == 0), 0, 1))
+
+    depth_m = np.nan_to_num(np.hypot(length * np.cos(aspect), beam * np.sin(aspect)) / 2)
+    nearness = 1 / np.maximum(range_m - depth_m, 5)
+    sigma = np.hypot(contacts.sigmas[:, 2:], nearness * np.hypot(vague, 0.1))
+    total += odds(contacts.means[:, 2:] - nearness, sigma, 0.002)
+    if own_mps is not None:
+        run = ais.velocity_mps[chosen] - own_mps
+        turn = ((run[:, 0] + 1j * run[:, 1]) / place).imag
+        blur = (2 * ais.speed_sigma_mps[chosen] / range_m) ** 2 + (turn * np.hypot(vague, 0.1)) ** 2
+        sigma = np.sqrt(contacts.sigmas[:, :1] ** 2 + blur + 4e-4**2)
+        total += np.nan_to_num(odds(contacts.means[:, :1] - turn, sigma, 0.012))
+
+    true_bearing = seen.bearing[:, None] + math.radians(view.yaw_deg)
+    residual = (true_bearing - bearing + math.pi) % math.tau - math.pi
+    unmeasured = np.where(np.isnan(across_m), 0.3, 0.08) * width + cut * np.nan_to_num(across_m / range_m) / 3
+    sigma = np.sqrt(seen.bearing_sigma[:, None] ** 2 + vague**2 + unmeasured**2)
+    return Likeness(chosen, residual, sigma, total)

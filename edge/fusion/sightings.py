@@ -1,0 +1,57 @@
+"""What boxes say in angles: bearing, size, and the dip of the waterline."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Floats, Mask
+from edge.fusion.viewpoint import Viewpoint
+from edge.geometry import boxes as geometry
+from edge.geometry.earth import horizon_dip_rad
+
+_EDGE_PX = 3.0
+# How far a box's edge is out: pixels, and a share of its size.
+_LOOSE_PX, _LOOSE_SHARE = 0.7, 0.04
+_MOUNT_YAW_ERROR_RAD, _UNLEVELLED_RAD = math.radians(0.25), math.radians(1.5)
+
+
+class Sightings(NamedTuple):
+    """Radians, with a row for each box. Nearness is one over the range in metres."""
+
+    bearing: Floats
+    bearing_sigma: Floats
+    sizes: Floats  # width and height
+    size_sigmas: Floats  # as shares
+    nearness: Floats
+    nearness_sigma: Floats
+    cut: Mask  # by the frame's edge
+
+
+def sight(view: Viewpoint, boxes: Floats) -> Sightings:
+    camera = view.camera
+    down = view.to_level[2, :2] / np.hypot(*view.to_level[2, :2])
+    tilt = min(abs(math.atan2(down[0], down[1])), 0.8)
+    # Undo what the boat's roll has added to each box.
+    boxed = geometry.sizes(boxes)
+    sizes_px = np.maximum(boxed @ np.linalg.inv(geometry.turned(np.eye(2), tilt)), 0.3 * boxed)
+    across, below = sizes_px[:, :1] / 2 * (down[1], -down[0]), sizes_px[:, 1:] / 2 * down
+    points = geometry.centres(boxes) + np.stack([-across, across, -below, below])
+    bearings, dips = (a.reshape(4, -1) for a in view.angles(points.reshape(-1, 2)))
+    width = (bearings[1] - bearings[0]) % math.tau
+    sizes = np.maximum(np.column_stack([width, dips[3] - dips[2]]), 1e-5)
+
+    cut = ((boxes[:, :2] < _EDGE_PX) | (boxes[:, 2:] > np.subtract(camera.size, _EDGE_PX))).any(axis=1)
+    loose_px = np.hypot(_LOOSE_PX, _LOOSE_SHARE * sizes_px)
+    bearing_sigma = np.hypot(0.05 + 0.4 * cut, 0) * width
+    bearing_sigma = np.hypot(bearing_sigma, _MOUNT_YAW_ERROR_RAD if view.levelled else _UNLEVELLED_RAD)
+
+    height_m = camera.height_m(view.roll_deg, view.pitch_deg)
+    slope, dip = np.tan(dips[3]), horizon_dip_rad(height_m)
+    # Past the horizon this goes on falling, so that noise averages out and no range is invented.
+    nearness = (slope + np.sqrt(np.maximum(slope**2 - dip**2, 0)) * np.sign(slope)) / (2 * height_m)
+    foot_px = np.hypot(loose_px[:, 1], sizes_px[:, 0] * (0.008 + 0.04 * math.sin(tilt)))
+    nearness_sigma = np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m
+    nearness_sigma[boxes[:, 3] > camera.size[1] - _EDGE_PX] = np.inf
+    bearing = bearings[0] + width / 2
+    return Sightings(bearing, bearing_sigma, sizes, loose_px / sizes_px, nearness, nearness_sigma, cut)
