@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from edge.arrays import Floats, Ints, Mask
-from edge.config.settings import Profile
+from edge.config.settings import Profile, RuntimeName
 from edge.geometry.horizon import Horizon
 from edge.records import Record
 from edge.situation import Sight, State, Status, Target
@@ -204,7 +204,7 @@ class Journal(Message):
 class Ready(Message):
     """The detector has loaded its model, on this runtime."""
 
-    runtime: Literal["openvino", "onnxruntime"]
+    runtime: RuntimeName
 
 
 class Health(Message):

@@ -26,11 +26,22 @@ class Pictures(Protocol):
     def intact(self, frame: Frame) -> bool: ...
 
 
+class Packets(Protocol):
+    """The spool, through which the camera's packets reach the recorder."""
+
+    def put(self, data: memoryview) -> int:
+        """Store bytes over the oldest ones, and return their offset."""
+
+    def copy(self, offset: int, size: int) -> bytes | None:
+        """None if they have been overwritten."""
+
+
 class Serials(Protocol):
     """Numbers that are never used twice in a run, however often a stage is restarted."""
 
-    def take(self, serial: Serial, count: int = 1) -> int:
-        """The first of `count` new numbers."""
+    def take(self, serial: Serial) -> int: ...
+
+    def taken(self) -> list[int]: ...
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,10 @@ class Job:
     video: Path | None = None
     logged: bool = True
     simulated: bool = False
+    started_s: float = 0.0
+    frame_size: tuple[int, int] | None = None  # where it is known before the first frame
+    fps: float = 30.0
+    token: str = field(default="", repr=False)
     faults: dict[str, str] = field(default_factory=dict)  # known at start, and held as alarms
 
 
@@ -52,6 +67,7 @@ class Context:
     run_id: str
     pictures: Pictures
     serials: Serials
+    spool: Packets | None = None
 
 
 class Stage:
@@ -60,6 +76,8 @@ class Stage:
     listens: ClassVar[tuple[type[Message], ...]] = ()
     # The longest the stage should wait for a message before its next tick.
     wait_s: float = 0.25
+    # Whether it touches nothing but its messages and the ring, and so is run again in a replay.
+    replayed: ClassVar[bool] = False
 
     def handle(self, message: Message) -> Iterable[Message]:
         raise NotImplementedError

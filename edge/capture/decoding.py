@@ -1,5 +1,8 @@
 """What files and streams share: opening with FFmpeg, and taking planes from its frames."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import av
 import numpy as np
 from av.container import InputContainer
@@ -8,6 +11,8 @@ from edge.config.secrets import public_address
 from edge.errors import MastheadError
 from edge.picture import Picture
 
+# Shown each packet before it is decoded, and whether it is a decoder's first.
+PacketHook: TypeAlias = Callable[[av.Packet, bool], None] | None
 # FFmpeg will play a text file as a film of a terminal.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import cv2
 
-from edge.capture.decoding import open_video, picture_of
+from edge.capture.decoding import PacketHook, open_video, picture_of
 from edge.errors import MastheadError
 from edge.picture import Picture
 
@@ -43,8 +43,8 @@ class ImageFolder:
 class VideoFile:
     """`fps`, if given, overrules the file's own timestamps."""
 
-    def __init__(self, path: Path, fps: float | None, threads: int) -> None:
-        self._path, self._trust_stamps = path, fps is None
+    def __init__(self, path: Path, fps: float | None, threads: int, on_packet: PacketHook) -> None:
+        self._path, self._trust_stamps, self._on_packet = path, fps is None, on_packet
         # Named as a file, so that a colon in its name is not read as a protocol.
         self._container, self._stream = open_video(f"file:{path}")
         self._stream.thread_type, self._stream.thread_count = "AUTO", threads
@@ -62,6 +62,8 @@ class VideoFile:
                     if damaged := packet.is_corrupt:
                         break
                     packets += 1
+                    if self._on_packet:
+                        self._on_packet(packet, packets == 1)
                     yield from self._stream.decode(packet)
         except av.FFmpegError:
             damaged = True
@@ -92,7 +94,7 @@ def is_live(source: str) -> bool:
     return "://" in source or source.startswith("/dev/") or Path(source).is_char_device()
 
 
-def open_recording(source: str, fps: float | None = None, threads: int = 1) -> ImageFolder | VideoFile:
+def open_recording(source: str, fps: float | None = None, threads: int = 1, on_packet: PacketHook = None) -> ImageFolder | VideoFile:
     path = Path(source)
     if path.is_dir():
         return ImageFolder(path, fps)
@@ -100,4 +102,4 @@ def open_recording(source: str, fps: float | None = None, threads: int = 1) -> I
         raise MastheadError(f"{path}: no such file or folder")
     if not path.is_file() or not path.stat().st_size:
         raise MastheadError(f"{path}: the file is empty")
-    return VideoFile(path, fps, threads)
+    return VideoFile(path, fps, threads, on_packet)

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterator
 
 from edge.capture.key_frames import KeyFrames
-from edge.capture.recordings import open_recording
-from edge.capture.streams import Feed
+from edge.capture.packets import PacketSpooler
+from edge.capture.streams import Feed, every_frame
 from edge.errors import MastheadError
-from edge.messages import DetectorLoad, End, Frame, Health, Message, Released, Tick
+from edge.messages import DetectorLoad, End, Frame, Health, Message, Ready, Released, Tick
 from edge.picture import Picture
 from edge.stage import Context, Every, Stage
 
@@ -36,18 +36,17 @@ class Framer:
 
 
 class FileCapture(Stage):
-    listens = (Released,)
+    listens = (Released, Ready)
 
     def __init__(self, context: Context) -> None:
         camera = context.config.camera
         assert camera.source is not None
         threads = min(len(os.sched_getaffinity(0)), 4)
-        self._pictures = iter(open_recording(camera.source, camera.fps, threads))
+        self._pictures = every_frame(camera, threads)
         self._framer, self._capacity = Framer(context), context.pictures.capacity
         self._in_flight: deque[Frame] = deque()
         self._next: tuple[float, Picture] | None = None
-        self._count, self._ended = 0, False
-        self.wait_s = 0
+        self._count, self._ready, self._ended = 0, False, False
 
     def _has_room(self, picture: Picture) -> bool:
         if not self._in_flight:
@@ -75,7 +74,9 @@ class FileCapture(Stage):
         if isinstance(message, Released):
             while self._in_flight and self._in_flight[0].number <= message.number:
                 self._in_flight.popleft()
-        elif not self._ended:
+        elif isinstance(message, Ready):
+            self._ready = True
+        elif self._ready and not self._ended:
             said = self._step()
             self._ended = isinstance(said, End)
             self.wait_s = 0 if isinstance(said, Frame) else Stage.wait_s
@@ -89,7 +90,9 @@ class LiveCapture(Stage):
     listens = (DetectorLoad, Health)
 
     def __init__(self, context: Context) -> None:
-        self._framer, self._feed = Framer(context), Feed(context.config.camera)
+        self._spooler = PacketSpooler(context.spool) if context.spool else None
+        self._framer = Framer(context)
+        self._feed = Feed(context.config.camera, self._spooler.note if self._spooler else None)
         self._arrivals: Iterator[tuple[float, Picture] | None] | None = None
         self._retry_at_s, self._report = 0.0, Every(1.0)
         self._recent: deque[Frame] = deque(maxlen=30)
@@ -112,6 +115,7 @@ class LiveCapture(Stage):
         try:
             if arrival := next(self._arrivals):
                 self._recent.append(self._framer.frame(*arrival))
+                yield from self._spooler.before(self._recent[-1]) if self._spooler else ()
                 yield self._recent[-1]
                 if self._report.due(now_s):
                     yield from self._health(max(now_s, arrival[0]))

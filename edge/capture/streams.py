@@ -1,11 +1,11 @@
 """Cameras: V4L2 devices and network streams, and recordings played as if they were one."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import av
 
-from edge.capture.decoding import open_video, picture_of
+from edge.capture.decoding import PacketHook, open_video, picture_of
 from edge.capture.recordings import is_live, open_recording
 from edge.config.secrets import public_address
 from edge.config.settings import Camera
@@ -56,17 +56,17 @@ def _open(camera: Camera, source: str) -> tuple[av.container.InputContainer, av.
 class Feed:
     """Iterating gives (time, picture), or None for a packet that gave no frame."""
 
-    def __init__(self, camera: Camera, on_packet: Callable[[av.Packet, float], None] | None = None):
+    def __init__(self, camera: Camera, on_packet: PacketHook = None) -> None:
         assert camera.source is not None
         self._camera, self._source, self._on_packet = camera, camera.source, on_packet
-        self.dropped = 0
+        self.dropped, self._first = 0, True
 
     def __iter__(self) -> Iterator[tuple[float, Picture] | None]:
         return self._streamed() if is_live(self._source) else self._played()
 
     def _played(self) -> Iterator[tuple[float, Picture] | None]:
         while True:
-            recording, start_s = open_recording(self._source, self._camera.fps), time.monotonic()
+            recording, start_s = open_recording(self._source, self._camera.fps, 1, self._on_packet), time.monotonic()
             for time_s, picture in recording:
                 while (early_s := start_s + time_s - time.monotonic()) > 0:
                     time.sleep(min(early_s, 0.5))
@@ -83,7 +83,7 @@ class Feed:
         stream.thread_type = "SLICE"
         stamped = container.format.name not in _UNSTAMPED_FORMATS
         clock, skipping, asked_s = StreamClock(), True, time.monotonic()
-        name = public_address(self._source)
+        name, self._first = public_address(self._source), True
         try:
             for packet in container.demux(stream):
                 if not packet.size:
@@ -111,7 +111,8 @@ class Feed:
         self, packet: av.Packet, time_s: float, stamp: int | None, unit_s: float
     ) -> Iterator[tuple[float, Picture]]:
         if self._on_packet:
-            self._on_packet(packet, time_s)
+            self._on_packet(packet, self._first)
+        self._first = False
         try:
             frames = packet.decode()
         except av.InvalidDataError:
@@ -121,3 +122,23 @@ class Feed:
             assert isinstance(frame, av.VideoFrame)
             ahead = 0 if frame.pts is None or stamp is None else frame.pts - stamp
             yield time_s + min(ahead * unit_s, 0), picture_of(frame)
+
+
+def _patient_stream(camera: Camera, source: str) -> Iterator[tuple[float, Picture]]:
+    container, stream = _open(camera, source)
+    stamped = container.format.name not in _UNSTAMPED_FORMATS
+    with container:
+        try:
+            for frame in container.decode(stream):
+                known = stamped and frame.pts is not None
+                yield frame.time if known else time.monotonic(), picture_of(frame)
+        except av.FFmpegError as error:
+            raise MastheadError(f"{public_address(source)}: the stream broke: {error.strerror}") from None
+
+
+def every_frame(camera: Camera, threads: int = 1) -> Iterator[tuple[float, Picture]]:
+    """Of any source, to its end, dropping none."""
+    assert camera.source is not None
+    if is_live(camera.source):
+        return _patient_stream(camera, camera.source)
+    return iter(open_recording(camera.source, camera.fps, threads))

@@ -96,7 +96,10 @@ def from_table(table: dict[str, Any], folder: Path) -> Config:
 
 def parse_config(text: str, path: Path) -> Config:
     try:
-        return from_table(tomllib.loads(text), path.absolute().parent)
+        config = from_table(tomllib.loads(text), path.absolute().parent)
+        if (model := config.detector.model) and not model.is_file():
+            raise ValueError(f"detector.model: {model}: no such model file")
+        return config
     except tomllib.TOMLDecodeError as error:
         curly = "; use straight quotes" if re.search("[\u2018\u2019\u201c\u201d]", text) else ""
         raise MastheadError(f"{path}: not valid TOML: {error}{curly}") from None

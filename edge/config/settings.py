@@ -17,6 +17,7 @@ Offset: TypeAlias = Annotated[float, Meta(ge=-500, le=500)]
 Baud: TypeAlias = Annotated[int, Meta(ge=300, le=4_000_000)]
 Text: TypeAlias = Annotated[str, Meta(min_length=1, max_length=2000)]
 Axis: TypeAlias = Literal["roll", "-roll", "pitch", "-pitch"]
+RuntimeName: TypeAlias = Literal["openvino", "onnxruntime"]
 Profile: TypeAlias = Literal["open_water", "harbour", "berthed"]
 
 

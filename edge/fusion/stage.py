@@ -30,6 +30,7 @@ _MARKED_WITHIN_M = 10_000
 class Fusion(Stage):
     listens = (Tracks, Readings, Health, Acknowledge, ChooseProfile, AlarmTest, Finished)
     wait_s = 0.05
+    replayed = True
 
     def __init__(self, context: Context) -> None:
         self._context, config = context, context.config

@@ -22,6 +22,10 @@ class Embedder:
     def __init__(self, runtime: str, path: Path = DEFAULT_EMBEDDER) -> None:
         self._network = open_network(path, runtime)
 
+    def warm_up(self) -> None:
+        for size in _BATCH_SIZES:
+            self.embed([np.zeros((*CROP_SIZE, 3), np.uint8)] * size)
+
     def embed(self, crops: list[Pixels]) -> Floats:
         """Unit vectors, one for each crop."""
         size = next((size for size in _BATCH_SIZES if size >= len(crops)), len(crops))

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from edge.arrays import Floats
+from edge.config.settings import RuntimeName
 from edge.errors import MastheadError
 
 _SHAPES_KEPT = 8
@@ -111,18 +113,18 @@ def seconds_per_run(network: Network, batch: Floats, runs: int = 3) -> float:
     return min(times)
 
 
-def faster_runtime(model: Path, cache: Path) -> str:
+@cache
+def faster_runtime(model: Path, folder: Path) -> RuntimeName:
     """Measured once for each board and pair of library versions, and then remembered."""
     board = [platform.machine(), platform.node(), *map(version, RUNTIMES)]
-    record = cache / f"runtime-{hashlib.sha256(repr(board).encode()).hexdigest()[:12]}"
+    record = folder / f"runtime-{hashlib.sha256(repr(board).encode()).hexdigest()[:12]}"
     with suppress(OSError):
-        if (remembered := record.read_text()) in RUNTIMES:
-            return remembered
+        return "onnxruntime" if record.read_text() == "onnxruntime" else "openvino"
     batch = np.zeros((1, 128, 512, 3), np.uint8)
     seconds = {name: seconds_per_run(open_network(model, name), batch) for name in RUNTIMES}
     # The two round differently, so a near tie must not be settled by noise.
-    faster = "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"
+    faster: RuntimeName = "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"
     with suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         record.write_text(faster)
     return faster

@@ -11,7 +11,7 @@ from edge.geometry.horizon import Horizon
 from edge.geometry.masks import OwnStructure
 from edge.inference.found import Found, joined, without_doubles
 from edge.inference.models import Model
-from edge.inference.views import View, find_waterline, strip_view, sweep_views, whole_view
+from edge.inference.views import View, find_waterline, strip_size, strip_view, sweep_views, whole_view
 from edge.picture import Picture
 
 # Under the 2 s promised, to allow for the wait for the key frame that completes it.
@@ -27,12 +27,25 @@ class Sighting(NamedTuple):
     searched: Floats
 
 
+def survey(model: Model, picture: Picture) -> tuple[Found, Floats, Horizon | None]:
+    """The whole frame, small: near vessels, the water, and where it ends."""
+    whole = whole_view(picture.width, picture.height)
+    near, water = model.look(picture.window(whole.to_image, whole.size))
+    waterline = find_waterline(water, picture.width, picture.height)
+    return near._replace(boxes=whole.in_image(near.boxes)), water, waterline
+
+
 class Search:
     def __init__(self, model: Model, structure: OwnStructure) -> None:
         self._model, self._structure = model, structure
         self._last_s: float | None = None
         self._next_tile = 0
         self._lead_y: float | None = None
+
+    def warm_up(self, width: int, height: int) -> None:
+        """A runtime compiles its kernels when it first meets each shape."""
+        for columns, rows in (whole_view(width, height).size, strip_size(width)):
+            self._model.look(np.zeros((rows, columns, 3), np.uint8))
 
     def _tiles(self, picture: Picture, time_s: float) -> list[View]:
         """This key frame's share of the sweep, and the place where a far vessel last showed."""
@@ -66,10 +79,7 @@ class Search:
     def run(self, picture: Picture, time_s: float, expected: Horizon | None = None) -> Sighting:
         """`expected` is where the instruments put the horizon, for when the picture shows none."""
         width, height = picture.width, picture.height
-        whole = whole_view(width, height)
-        near, water = self._model.look(picture.window(whole.to_image, whole.size))
-        near = near._replace(boxes=whole.in_image(near.boxes))
-        waterline = find_waterline(water, width, height)
+        near, water, waterline = survey(self._model, picture)
         line = waterline or expected
         strips = [strip_view(width, line)] if line else self._tiles(picture, time_s)
         for strip in strips:

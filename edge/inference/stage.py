@@ -6,20 +6,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge.config.settings import Config
+from edge.config.settings import Config, RuntimeName
 from edge.geometry.masks import OwnStructure
 from edge.inference.appearance import Appearances, Embedder
 from edge.model_facts import DEFAULT_MODEL
 from edge.inference.models import open_model
 from edge.inference.runtimes import faster_runtime
 from edge.inference.search import Search
-from edge.messages import Detections, DetectorLoad, ExpectedHorizon, Frame, Message, Tick
+from edge.messages import Detections, DetectorLoad, ExpectedHorizon, Frame, Message, Ready, Tick
 from edge.stage import Context, Stage
 
 _EXPECTATION_S = 0.5
 
 
-def chosen_runtime(config: Config) -> str:
+def chosen_runtime(config: Config) -> RuntimeName:
     chosen = config.detector.runtime
     return faster_runtime(DEFAULT_MODEL, config.state_folder) if chosen == "auto" else chosen
 
@@ -31,6 +31,7 @@ def open_search(config: Config) -> Search:
 
 class Inference(Stage):
     listens = (Frame, ExpectedHorizon)
+    replayed = True
 
     def __init__(self, context: Context) -> None:
         config = context.config
@@ -40,6 +41,12 @@ class Inference(Stage):
         # Live, only the newest key frame is worth the work.
         self._waiting: deque[Frame] = deque(maxlen=1 if context.job.live else None)
         self._expected: ExpectedHorizon | None = None
+        if size := context.job.frame_size or config.camera.size:
+            self._search.warm_up(*size)
+        if embedder:
+            embedder.warm_up()
+        self._ready: Ready | None = Ready(chosen_runtime(config))
+        self.wait_s = 0
 
     def _detect(self, frame: Frame) -> Iterator[Message]:
         started_s, picture = time.monotonic(), self._pictures.read(frame)
@@ -62,6 +69,9 @@ class Inference(Stage):
             case ExpectedHorizon():
                 self._expected = message
             case Tick():
+                if ready := self._ready:
+                    self._ready = None
+                    yield ready
                 if self._waiting:
                     yield from self._detect(self._waiting.popleft())
                 self.wait_s = 0 if self._waiting else Stage.wait_s

@@ -59,6 +59,7 @@ class Ports(Stage):
 
 class Decoding(Stage):
     listens = (Received,)
+    replayed = True
 
     def __init__(self, context: Context) -> None:
         self._instruments, stations = context.config.instruments, Stations(context.config.ship.mmsi)

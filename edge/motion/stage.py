@@ -10,6 +10,7 @@ from edge.stage import Context, Stage
 
 class CameraMotion(Stage):
     listens = (Frame, Detections, Readings)
+    replayed = True
 
     def __init__(self, context: Context) -> None:
         self._live, self._pictures = context.job.live, context.pictures

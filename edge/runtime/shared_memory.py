@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from edge.arrays import Pixels
 from edge.errors import MastheadError
 from edge.messages import Frame
 from edge.picture import Picture, plane_shapes
@@ -31,30 +32,57 @@ def _bytes(width: int, height: int) -> int:
     return sum(rows * columns for rows, columns in plane_shapes(width, height))
 
 
-class Ring:
+class Spool:
     """One writer, any readers, no lock. Offsets only rise, so each tells its own generation."""
 
-    def __init__(self, largest_frame: tuple[int, int]) -> None:
-        self.capacity = _LARGEST_FRAMES_HELD * _bytes(*largest_frame)
-        memory = allocate("ring", _HEADER_BYTES + self.capacity)
+    def __init__(self, label: str, capacity: int) -> None:
+        self.capacity, memory = capacity, allocate(label, _HEADER_BYTES + capacity)
         self._claimed = memoryview(memory)[:8].cast("q")
-        self._pixels = np.frombuffer(memory, np.uint8, offset=_HEADER_BYTES)
+        self._bytes = np.frombuffer(memory, np.uint8, offset=_HEADER_BYTES)
 
-    def _at(self, offset: int, width: int, height: int) -> Picture:
-        start, planes = offset % self.capacity, []
-        for rows, columns in plane_shapes(width, height):
-            planes.append(self._pixels[start : start + rows * columns].reshape(rows, columns))
-            start += rows * columns
-        return Picture(*planes)
-
-    def write(self, picture: Picture) -> int:
-        size, offset = _bytes(picture.width, picture.height), self._claimed[0]
-        if size * _LARGEST_FRAMES_HELD > self.capacity:
-            shape = f"{picture.width}x{picture.height}"
-            raise MastheadError(f"a frame of {shape} is larger than camera.largest_frame")
+    def claim(self, size: int) -> int:
+        offset = self._claimed[0]
         if offset % self.capacity + size > self.capacity:
             offset += -offset % self.capacity
         self._claimed[0] = offset + size
+        return offset
+
+    def at(self, offset: int, size: int) -> Pixels:
+        return self._bytes[offset % self.capacity :][:size]
+
+    def holds(self, offset: int) -> bool:
+        return self._claimed[0] - offset <= self.capacity
+
+    def put(self, data: memoryview) -> int:
+        offset = self.claim(len(data))
+        self.at(offset, len(data))[:] = np.frombuffer(data, np.uint8)[: self.capacity]
+        return offset
+
+    def copy(self, offset: int, size: int) -> bytes | None:
+        data = self.at(offset, size).tobytes()
+        return data if self.holds(offset) else None
+
+
+class Ring:
+    """The frames, as their three planes."""
+
+    def __init__(self, largest_frame: tuple[int, int]) -> None:
+        self.capacity = _LARGEST_FRAMES_HELD * _bytes(*largest_frame)
+        self._spool = Spool("ring", self.capacity)
+
+    def _at(self, offset: int, width: int, height: int) -> Picture:
+        planes = []
+        for rows, columns in plane_shapes(width, height):
+            planes.append(self._spool.at(offset, rows * columns).reshape(rows, columns))
+            offset += rows * columns
+        return Picture(*planes)
+
+    def write(self, picture: Picture) -> int:
+        size = _bytes(picture.width, picture.height)
+        if size * _LARGEST_FRAMES_HELD > self.capacity:
+            shape = f"{picture.width}x{picture.height}"
+            raise MastheadError(f"a frame of {shape} is larger than camera.largest_frame")
+        offset = self._spool.claim(size)
         slot = self._at(offset, picture.width, picture.height)
         for target, source in zip(slot.planes, picture.planes, strict=True):
             np.copyto(target, source)
@@ -64,7 +92,7 @@ class Ring:
         return self._at(frame.offset, frame.width, frame.height)
 
     def intact(self, frame: Frame) -> bool:
-        return self._claimed[0] - frame.offset <= self.capacity
+        return self._spool.holds(frame.offset)
 
 
 class Ledger:
@@ -72,13 +100,18 @@ class Ledger:
 
     _NAMES = get_args(Serial)
 
-    def __init__(self) -> None:
+    def __init__(self, taken: list[int] | None = None) -> None:
         self._taken = memoryview(allocate("ledger", 8 * len(self._NAMES))).cast("q")
+        for index, count in enumerate(taken or ()):
+            self._taken[index] = count
 
-    def take(self, serial: Serial, count: int = 1) -> int:
+    def take(self, serial: Serial) -> int:
         index = self._NAMES.index(serial)
-        self._taken[index] += count
-        return self._taken[index] - count + 1
+        self._taken[index] += 1
+        return self._taken[index]
+
+    def taken(self) -> list[int]:
+        return self._taken.tolist()
 
 
 class Pulse:

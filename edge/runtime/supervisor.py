@@ -107,6 +107,10 @@ class Supervisor:
             if type(message) in charge.worker.row.listens:
                 charge.worker.inbox.offer(encode(message))
 
+    def cpu_seconds(self) -> dict[str, float]:
+        """Of each worker's present process, by the clock that Linux numbers after its pid."""
+        return {c.name: time.clock_gettime((~c.pid << 3) | 2) for c in self._charges if c.pid}
+
     def _hung(self, charge: _Charge, now_s: float) -> bool:
         beat_s = charge.worker.pulse.beat_s[0]
         patience_s = charge.worker.row.patience_s if self._live else _FILE_PATIENCE_S

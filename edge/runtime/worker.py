@@ -1,5 +1,6 @@
 """The life of one worker process."""
 
+import dataclasses
 import os
 import signal
 import time
@@ -11,9 +12,10 @@ from typing import NoReturn
 from edge.codec import encode
 from edge.config.secrets import without_secrets
 from edge.errors import MastheadError
-from edge.messages import Failure, Message
+from edge.messages import Failure, Journal, Message, Ready, Received
 from edge.processes import tie_to_parent
 from edge.runtime.channels import LARGEST_MESSAGE, Inbox
+from edge.runtime.journal import WitnessedPictures, noted
 from edge.runtime.shared_memory import Pulse
 from edge.runtime.switchboard import Switchboard
 from edge.stage import Context, Stage
@@ -62,18 +64,31 @@ class Worker:
         self._stopping = True
 
     def _serve(self) -> None:
-        board = Switchboard(self.row.build(self._context), self._publish)
+        context, said, witness = self._context, list[Message](), None
+        # A journal must reach the recorder before anything that its turn caused.
+        if Journal in self.routes and any(stage.replayed for stage in self.row.stages):
+            context = dataclasses.replace(context, pictures=(witness := WitnessedPictures(context.pictures)))
+        serials: list[int] | None = context.serials.taken()
+        board = Switchboard(self.row.build(context), said.append if witness else self._publish)
         buffer = memoryview(bytearray(LARGEST_MESSAGE))
-        last_batch = False
         try:
-            while not last_batch:
+            while True:
                 self._beat()
-                last_batch = self._stopping
-                wait_s = 0 if last_batch else min(stage.wait_s for stage in board.stages)
-                for message in self.inbox.take(wait_s, buffer):
+                stopping = self._stopping
+                wait_s = 0 if stopping else min(stage.wait_s for stage in board.stages)
+                heard = self.inbox.take(wait_s, buffer)
+                for message in heard:
                     board.deliver(message)
-                if not self._stopping:
-                    board.tick(time.monotonic())
+                if stopping:
+                    return
+                board.tick(now_s := time.monotonic())
+                if witness:
+                    inputs = [*map(noted, heard + [m for m in said if isinstance(m, Received)])]
+                    journal = Journal(self.row.name, now_s, inputs, witness.answers(), serials)
+                    # Ready goes first, so that replay has the runtime before it loads the model.
+                    for message in sorted([journal, *said], key=lambda m: not isinstance(m, Ready)):
+                        self._publish(message)
+                    said[:], serials = [], None
         finally:
             board.close()
 

@@ -28,7 +28,7 @@ def tracker_settings(chosen: config.Tracker) -> TrackerSettings:
     return dataclasses.replace(profile, correlation=profile.correlation and chosen.correlation)
 
 
-def _arguments(found: Detections) -> dict[str, Any]:
+def evidence(found: Detections) -> dict[str, Any]:
     embeddings = None
     if len(found.embedded):
         embeddings = np.full((len(found.boxes), found.embeddings.shape[1]), np.nan, np.float32)
@@ -39,11 +39,12 @@ def _arguments(found: Detections) -> dict[str, Any]:
 
 class Tracking(Stage):
     listens = (Frame, Motion, Detections, Lock, End)
+    replayed = True
 
     def __init__(self, context: Context) -> None:
         self._context, self._live = context, context.job.live
         self._settings = tracker_settings(context.config.tracker)
-        self._portraits = Portraits() if context.job.logged else None
+        self._portraits = Portraits() if context.job.logged or self._live else None
         self._frames: deque[Frame] = deque(maxlen=_MOST_WAITING)
         self._motions: deque[Motion] = deque(maxlen=_MOST_WAITING)
         self._found: deque[Detections] = deque(maxlen=_MOST_WAITING)
@@ -108,7 +109,7 @@ class Tracking(Stage):
             motion=None if motion.source == "none" else motion.matrix,
             motion_sigma_px=motion.sigma_px,
             image=picture,
-            **(_arguments(found) if found else {}),
+            **(evidence(found) if found else {}),
         )
         tracks = self._locks.added_to(tracks, picture, motion.matrix, frame.time_s)
         while picture and self._taps:

@@ -60,6 +60,10 @@ class Tracker:
         self._time_s: float | None = None
         self._frame: Floats | None = None
 
+    def __len__(self) -> int:
+        """How many tracks are held, whether reported or not."""
+        return len(self._table)
+
     def update(
         self,
         boxes: ArrayLike | None,

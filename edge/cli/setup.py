@@ -1,0 +1,60 @@
+"""The installer's commands: check, doctor and install."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edge.cli.options import PATH, config_option
+from edge.config.reading import public_settings, read_config
+
+
+def _toml(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    def is_section(value: object) -> bool:
+        return bool(value) and isinstance(value[0] if isinstance(value, list) else value, dict)
+
+    for key, value in table.items():
+        if not is_section(value) and value != {}:
+            yield f"# {key} is not set" if value is None else f"{key} = {json.dumps(value)}"
+    for key, value in table.items():
+        for section in (value if isinstance(value, list) else [value]) if is_section(value) else ():
+            yield f"\n[[{prefix}{key}]]" if isinstance(value, list) else f"\n[{prefix}{key}]"
+            yield from _toml(section, f"{prefix}{key}.")
+
+
+@click.command()
+@click.argument("file", type=PATH)
+def check(file: Path) -> None:
+    """Check a config, and print the settings in force. Exits with 2 if it is wrong."""
+    config = read_config(file)
+    click.echo("\n".join(_toml(public_settings(config))))
+    if not config.camera.source:
+        click.echo("\n# `masthead run` also needs camera.source.")
+
+
+@click.command()
+@config_option
+@click.option("--port", "ports", multiple=True, metavar="PATH", help="Try this serial port too.")
+def doctor(config_path: Path | None, ports: tuple[str, ...]) -> None:
+    """Test the ports, camera, detector, disk, clock and temperature. Stop the service first."""
+    from edge.setup.doctor import examine
+
+    failed = False
+    for finding in examine(read_config(config_path), ports):
+        click.echo(f"{finding.verdict:4}  {finding.part}: {finding.text}")
+        if finding.advice:
+            click.echo(f"      {finding.advice}")
+        failed |= finding.verdict == "FAIL"
+    raise SystemExit(failed)
+
+
+@click.command()
+@click.option("--root", type=PATH, default="/", help="Write the files under this folder, and start nothing.")
+def install(root: Path) -> None:
+    """Set up the systemd service, or upgrade it. The config and the log are left as they are."""
+    from edge.setup.install import install_service
+
+    for line in install_service(root):
+        click.echo(line)

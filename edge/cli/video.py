@@ -1,0 +1,101 @@
+"""The commands that work through a video: track, detect and follow."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from edge.cli.options import PATH, check_outputs, config_option, fps_option, progress_bar
+from edge.config.reading import read_config
+from edge.config.settings import Config
+from edge.errors import MastheadError
+
+_out = click.option("--out", type=PATH, metavar="FILE", required=True, help="MOTChallenge text.")
+
+
+def _configured(config_path: Path | None, source: str | None, fps: float | None) -> Config:
+    config = read_config(config_path)
+    try:
+        return replace(config, camera=replace(config.camera, source=source, fps=fps))
+    except ValueError as error:
+        raise MastheadError(f"SOURCE: {error}") from None
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.option("--out", type=PATH, metavar="FILE", help="Write the tracks, as MOTChallenge text.")
+@click.option("--video", type=PATH, metavar="FILE", help="Write a copy with the tracks drawn.")
+@click.option("--log", type=PATH, metavar="DIR", help="Write the SQLite log.")
+@click.option("--stats", type=PATH, metavar="FILE", help="Write frames and seconds, as JSON.")
+@click.option("--detections", type=PATH, metavar="FILE", help="Use these in place of the detector.")
+@click.option("--motion", type=PATH, metavar="FILE", help="With --detections: the camera's motion.")
+@click.option("--interpolate", is_flag=True, help="Afterwards, fill gaps of up to 1 s in --out.")
+@fps_option
+@config_option
+def track(
+    source: str | None, out: Path | None, video: Path | None, log: Path | None, stats: Path | None,
+    detections: Path | None, motion: Path | None, interpolate: bool, fps: float | None,
+    config_path: Path | None,
+) -> None:  # fmt: skip
+    """Track vessels in SOURCE: a video, a folder of pictures, a device or a stream's URL."""
+    from edge import offline
+
+    if not (source or detections):
+        raise click.UsageError("give a SOURCE, or --detections")
+    if (motion and not detections) or (detections and (video or log)):
+        raise click.UsageError("--motion needs --detections, and --video and --log cannot go with it")
+    if (detections or interpolate) and not out:
+        raise click.UsageError("--detections and --interpolate need --out")
+    config = _configured(config_path, source, fps)
+    check_outputs([out, video, stats], [source, detections, motion, config_path, *offline.model_files(config)])
+    size, length, rate = offline.probe(config.camera)
+    with progress_bar(length) as progress:
+        if detections and out:
+            outcome = offline.track_given(config, detections, motion, out, progress)
+        else:
+            outcome = offline.track_source(config, out, video, log, size, rate, progress)
+    if interpolate and out and outcome.frames:
+        offline.interpolate_file(out, round(rate))
+    if stats and outcome.frames:
+        figures = {"frames": outcome.frames, "seconds": outcome.seconds, "cpu_s": outcome.cpu_s}
+        stats.write_text(json.dumps(figures) + "\n")
+    if outcome.problem:
+        raise MastheadError(outcome.problem)
+    click.echo(f"{outcome.frames} frames at {outcome.frames / (outcome.seconds or 1):.0f} a second", err=True)
+    sys.exit(128 + outcome.stop_signal if outcome.stop_signal else 0)
+
+
+@click.command()
+@click.argument("source")
+@_out
+@config_option
+def detect(source: str, out: Path, config_path: Path | None) -> None:
+    """Run the detector on every frame of SOURCE, with scores down to 0.02."""
+    from edge import offline
+
+    config = _configured(config_path, source, None)
+    check_outputs([out], [source, config_path, *offline.model_files(config)])
+    with progress_bar(offline.probe(config.camera)[1]) as progress:
+        offline.write_lines(out, offline.detections_in(config), progress)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--box", required=True, metavar="X,Y,W,H", help="The target on the first frame, in pixels.")
+@click.option("--start", type=click.IntRange(1), default=1, metavar="FRAME", help="That frame, from 1.")
+@_out
+@config_option
+def follow(source: str, box: str, start: int, out: Path, config_path: Path | None) -> None:
+    """Follow one target through SOURCE by SKCF alone."""
+    from edge import offline
+
+    try:
+        x, y, width, height = map(float, box.split(","))
+    except ValueError:
+        raise MastheadError(f"--box {box}: must be four numbers, X,Y,W,H") from None
+    config = _configured(config_path, source, None)
+    check_outputs([out], [source, config_path])
+    with progress_bar(offline.probe(config.camera)[1]) as progress:
+        offline.write_lines(out, offline.followed(config, (x, y, x + width, y + height), start), progress)

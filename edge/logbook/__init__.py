@@ -1,0 +1,1 @@
+"""The SQLite log: writing it, keeping it within its cap, and exporting it."""

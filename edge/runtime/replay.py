@@ -1,0 +1,119 @@
+"""A recording, run again through the same stages in one process, turn by turn."""
+
+import dataclasses
+import itertools
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+import numpy as np
+from msgspec.structs import replace
+
+from edge.capture.decoding import picture_of
+from edge.codec import decode
+from edge.config.reading import from_table
+from edge.errors import MastheadError
+from edge.messages import Frame, Journal, Message, Reference
+from edge.picture import Picture, plane_shapes
+from edge.recording.reels import Header, Runtime, Turn, Video, read_recording
+from edge.runtime.journal import reference
+from edge.runtime.shared_memory import Ledger
+from edge.runtime.switchboard import Switchboard
+from edge.runtime.table import process_table
+from edge.stage import Context, Job
+
+_MESSAGES_KEPT = 4000
+
+
+class _RecordedPictures:
+    """Stands where the ring stood, and answers as it did."""
+
+    def __init__(self, largest_frame: tuple[int, int]) -> None:
+        self.capacity = 12 * largest_frame[0] * largest_frame[1]
+        self.answers: deque[bool] = deque()
+        self._decoder: av.VideoCodecContext | None = None
+        self._decoded: deque[Picture] = deque(maxlen=8)
+        self._pictures: dict[int, Picture] = {}
+
+    def play(self, video: Video) -> None:
+        if video.first:
+            self._decoder = None
+        if not self._decoder and (codec := video.codec):
+            decoder = av.CodecContext.create(codec.name, "r")
+            assert isinstance(decoder, av.VideoCodecContext)
+            decoder.extradata, decoder.width, decoder.height = codec.extradata, codec.width, codec.height
+            decoder.pix_fmt, self._decoder = codec.pixel_format or "yuv420p", decoder
+        if self._decoder and (video.data or not self._decoded):
+            self._decoded.clear()
+            with suppress(av.FFmpegError):
+                self._decoded += map(picture_of, self._decoder.decode(av.Packet(video.data) if video.data else None))
+        if video.frame and self._decoded:
+            picture = self._pictures[video.frame] = self._decoded.popleft()
+            while len(self._pictures) * picture.width * picture.height > self.capacity:
+                del self._pictures[next(iter(self._pictures))]
+
+    def write(self, picture: Picture) -> int:
+        raise NotImplementedError("no stage that is replayed writes pictures")
+
+    def read(self, frame: Frame) -> Picture:
+        blank = (np.zeros(shape, np.uint8) for shape in plane_shapes(frame.width, frame.height))
+        return self._pictures.get(frame.number) or Picture(*blank)
+
+    def intact(self, frame: Frame) -> bool:
+        return (self.answers.popleft() if self.answers else True) and frame.number in self._pictures
+
+
+class Replay:
+    """Iterating gives every message that the stages give out."""
+
+    def __init__(self, folder: Path) -> None:
+        entries = read_recording(folder)
+        if not isinstance(header := next(entries, None), Header):
+            raise MastheadError(f"{folder}: holds no recording")
+        self._entries = itertools.chain([header], entries)
+        table = {key: value for key, value in header.config.items() if key != "state_folder"}
+        config = replace(from_table(table, folder), plotter=None, recording=None)
+        self._pictures = _RecordedPictures(config.camera.largest_frame)
+        job = Job(live=True, simulated=header.simulated, faults=header.faults)
+        self.context = Context(config, job, header.run_id, self._pictures, Ledger())
+        self._rows = {row.name: row for row in process_table(config, job)}
+        self._boards: dict[str, Switchboard] = {}
+        self._made: dict[Reference, Message] = {}
+        self._said: list[Message] = []
+
+    def _board(self, journal: Journal) -> Switchboard:
+        if journal.serials is not None or journal.worker not in self._boards:
+            row = self._rows[journal.worker]
+            row = dataclasses.replace(row, stages=tuple(s for s in row.stages if s.replayed))
+            context = dataclasses.replace(self.context, serials=Ledger(journal.serials))
+            self._boards[journal.worker] = Switchboard(row.build(context), self._said.append)
+        return self._boards[journal.worker]
+
+    def _turn(self, journal: Journal) -> Iterator[Message]:
+        board, self._pictures.answers = self._board(journal), deque(journal.intact)
+        for given in journal.inputs:
+            # A clip starts in the middle, so it may name what it does not hold.
+            if message := decode(given) if isinstance(given, bytes) else self._made.get(given):
+                board.deliver(message)
+        board.tick(journal.time_s)
+        for message in self._said:
+            if key := reference(message):
+                self._made[key] = message
+            yield message
+        self._said.clear()
+        while len(self._made) > _MESSAGES_KEPT:
+            del self._made[next(iter(self._made))]
+
+    def __iter__(self) -> Iterator[Message]:
+        for entry in self._entries:
+            match entry:
+                case Runtime(name):
+                    config = self.context.config
+                    config = replace(config, detector=replace(config.detector, runtime=name))
+                    self.context = dataclasses.replace(self.context, config=config)
+                case Video():
+                    self._pictures.play(entry)
+                case Turn(journal):
+                    yield from self._turn(journal)
