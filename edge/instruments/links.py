@@ -3,7 +3,7 @@
 import re
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
 from select import select
@@ -15,19 +15,20 @@ from edge.config.settings import Instrument
 from edge.instruments.lines import LONGEST_LINE
 from edge.instruments.stamps import stamp_of
 
+Link = Generator[bytes, None, None]
 _WAIT_S, _MOST_BYTES = 0.25, 4096
 _LONGEST_PAUSE_S = 10.0
 _FIX_TIME = re.compile(r"\$..RMC,(\d\d)(\d\d)(\d\d(?:\.\d+)?),A")
 
 
-def _serial(instrument: Instrument) -> Iterator[bytes]:
+def _serial(instrument: Instrument) -> Link:
     with serial.Serial(instrument.source, instrument.baud, timeout=0) as port:
         while True:
             select([port], [], [], _WAIT_S)
             yield port.read(_MOST_BYTES)
 
 
-def _tcp(address: tuple[str | None, int]) -> Iterator[bytes]:
+def _tcp(address: tuple[str | None, int]) -> Link:
     with socket.create_connection(address, timeout=2) as link:
         # A gateway that lost power sends no goodbye.
         link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -42,7 +43,7 @@ def _tcp(address: tuple[str | None, int]) -> Iterator[bytes]:
                 raise ConnectionResetError(0, "closed by the other end")
 
 
-def _udp(address: tuple[str, int], ending: bytes) -> Iterator[bytes]:
+def _udp(address: tuple[str, int], ending: bytes) -> Link:
     with socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM) as link:
         link.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         link.bind(address)
@@ -58,7 +59,7 @@ def _logged_time_s(line: str) -> tuple[str, float] | None:
     return fix and ("fix", 3600 * int(fix[1]) + 60 * int(fix[2]) + float(fix[3]))
 
 
-def _log_file(instrument: Instrument) -> Iterator[bytes]:
+def _log_file(instrument: Instrument) -> Link:
     """Played once: by its timestamps, or else its fixes' times, or else at the baud rate."""
     clock, last_s, due_s = "", 0.0, time.monotonic()
     with open(instrument.source, "rb") as file:
@@ -82,7 +83,7 @@ def is_log(instrument: Instrument) -> bool:
     return Path(instrument.source).is_file()
 
 
-def open_link(instrument: Instrument) -> Iterator[bytes]:
+def open_link(instrument: Instrument) -> Link:
     url = urlsplit(instrument.source)
     if url.scheme == "tcp":
         return _tcp((url.hostname, url.port or 0))

@@ -1,0 +1,1 @@
+"""The web display and the JSON API."""

@@ -1,0 +1,1 @@
+"""Setting a board up: the service's installation, and the self-test."""
