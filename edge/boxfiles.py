@@ -26,7 +26,9 @@ def _line_by_line(path: Path, text: str, least: int, most: int) -> Floats:
             raise MastheadError(f"{path}, line {number}: write decimals with a point, not a comma")
         fields = _SEPARATOR.split(line)[:most]
         if len(fields) < least:
-            raise MastheadError(f"{path}, line {number}: {len(fields)} columns, and {least} are needed")
+            raise MastheadError(
+                f"{path}, line {number}: {len(fields)} columns, and {least} are needed"
+            )
         try:
             rows.append([*map(float, fields), *[1.0] * (most - len(fields))])
         except ValueError:
@@ -44,8 +46,12 @@ def read_rows(path: Path, least: int, most: int) -> Floats:
     except ValueError:
         rows = _line_by_line(path, text, least, most)
     frames = rows[:, 0]
-    if len(wrong := frames[~((frames >= 1) & (frames <= _LAST_FRAME) & (frames == frames.round()))]):
-        raise MastheadError(f"{path}: frame {wrong[0]:g}; frames are whole, from 1 to {_LAST_FRAME}")
+    if len(
+        wrong := frames[~((frames >= 1) & (frames <= _LAST_FRAME) & (frames == frames.round()))]
+    ):
+        raise MastheadError(
+            f"{path}: frame {wrong[0]:g}; frames are whole, from 1 to {_LAST_FRAME}"
+        )
     return rows[np.argsort(frames, kind="stable")]
 
 

@@ -21,7 +21,9 @@ from edge.stage import Job
 
 def _watched(config: Config, seconds: float) -> Iterator[Message]:
     quiet = replace(config.alarms, buzzer=[])
-    config = replace(config, display=Display(enabled=False), alarms=quiet, plotter=None, recording=None)
+    config = replace(
+        config, display=Display(enabled=False), alarms=quiet, plotter=None, recording=None
+    )
     until_s = time.monotonic() + seconds
     for message in run_live(config, Job(live=True, logged=False), (Tracks, Readings)):
         if time.monotonic() > until_s:
@@ -32,7 +34,9 @@ def _watched(config: Config, seconds: float) -> Iterator[Message]:
 
 def _played(config: Config) -> Iterator[Message]:
     job = Job(live=False, logged=False, frame_size=probe(config.camera)[0])
-    with Supervisor(process_table(config, job), new_context(config, job), {Tracks, Finished}) as supervisor:
+    with Supervisor(
+        process_table(config, job), new_context(config, job), {Tracks, Finished}
+    ) as supervisor:
         for message in filter(None, supervisor.messages()):
             if isinstance(message, Finished):
                 return
@@ -55,4 +59,6 @@ def calibration_of(source: Path | None, config: Config | None, seconds: float) -
         evidence.hear(message)
     settings, notes = evidence.solve()
     lines = [f"# {note}" for note in notes] + ["[camera]"] * bool(settings)
-    return "\n".join(lines + [f"{key} = {value:.2f}" for key, value in settings.items()]), bool(settings)
+    return "\n".join(lines + [f"{key} = {value:.2f}" for key, value in settings.items()]), bool(
+        settings
+    )

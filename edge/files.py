@@ -25,7 +25,9 @@ def replace_durably(path: Path, text: str) -> None:
     """After a power cut the file holds the old text or the new. Only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with open(partial, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(
+        partial, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
+    ) as file:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())

@@ -10,7 +10,6 @@ from edge.geometry.horizon import Horizon
 from edge.records import Record
 from edge.situation import Sight, State, Status, Target
 
-
 # A message that replay makes again: its type, and the numbers that tell it from the others.
 Reference: TypeAlias = tuple[str, int, float]
 

@@ -9,7 +9,10 @@ import msgspec
 from edge.errors import MastheadError
 from edge.files import read_text, shipped
 
-DEFAULT_MODEL, DEFAULT_EMBEDDER = shipped("models", "detector.onnx"), shipped("models", "litae.onnx")
+DEFAULT_MODEL, DEFAULT_EMBEDDER = (
+    shipped("models", "detector.onnx"),
+    shipped("models", "litae.onnx"),
+)
 _Facts = TypeVar("_Facts", bound=msgspec.Struct)
 
 
@@ -21,7 +24,7 @@ class EmbeddingScale(msgspec.Struct):
 
 
 class Calibration(msgspec.Struct):
-    """Turns a cell's logit, and the water at its box's foot, into the chance that it is right."""
+    """Turns a cell's logit, and the water at its box's foot, into a score."""
 
     format: Literal[1] = 1
     gain: float = 1.0

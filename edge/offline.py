@@ -68,8 +68,14 @@ def write_lines(out: Path, lines: Lines, progress: Progress) -> int:
     return frame
 
 
-def track_given(config: Config, detections: Path, motion: Path | None, out: Path, progress: Progress) -> Outcome:
-    given = GivenDetections(config, by_frame(read_rows(detections, 6, 7)), by_frame(read_rows(motion, 7, 7)) if motion else None)
+def track_given(
+    config: Config, detections: Path, motion: Path | None, out: Path, progress: Progress
+) -> Outcome:
+    given = GivenDetections(
+        config,
+        by_frame(read_rows(detections, 6, 7)),
+        by_frame(read_rows(motion, 7, 7)) if motion else None,
+    )
     start_s = time.monotonic()
     try:
         frames = write_lines(out, ((n, box_lines(n, *tracks[:3])) for n, tracks in given), progress)
@@ -82,7 +88,11 @@ def interpolate_file(path: Path, longest_gap: int) -> None:
     frames = by_frame(interpolated(read_rows(path, 7, 7), longest_gap))
     with path.open("w") as file:
         for frame, rows in frames.items():
-            file.write(box_lines(frame, rows[:, 1].astype(int), geometry.from_xywh(rows[:, 2:6]), rows[:, 6]))
+            file.write(
+                box_lines(
+                    frame, rows[:, 1].astype(int), geometry.from_xywh(rows[:, 2:6]), rows[:, 6]
+                )
+            )
 
 
 def detections_in(config: Config) -> Lines:
@@ -97,8 +107,13 @@ def followed(config: Config, box: tuple[float, ...], start: int) -> Lines:
     if (first := next(pictures, None)) is None:
         raise MastheadError(f"--start {start}: the video has fewer frames")
     boxes, picture = np.array([box]), first[1][1]
-    if not geometry.usable(boxes - (0, 0, 1, 1)).all() or geometry.share_inside(boxes, picture.box[None]) < 0.25:
-        raise MastheadError(f"--box: must be over a pixel each way, and in the {picture.width}x{picture.height} frame")
+    if (
+        not geometry.usable(boxes - (0, 0, 1, 1)).all()
+        or geometry.share_inside(boxes, picture.box[None]) < 0.25
+    ):
+        raise MastheadError(
+            f"--box: must have an area, and lie in the {picture.width}x{picture.height} frame"
+        )
     follower = Follower(Skcf(PROFILES[config.tracker.profile].skcf), picture, boxes[0])
     yield start, box_lines(start, np.ones(1, int), boxes, np.ones(1))
     for frame, (_, picture) in pictures:

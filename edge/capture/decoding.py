@@ -1,7 +1,7 @@
 """What files and streams share: opening with FFmpeg, and taking planes from its frames."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import av
 import numpy as np
@@ -12,7 +12,7 @@ from edge.errors import MastheadError
 from edge.picture import Picture
 
 # Shown each packet before it is decoded, and whether it is a decoder's first.
-PacketHook: TypeAlias = Callable[[av.Packet, bool], None] | None
+PacketHook: TypeAlias = Callable[["av.Packet[Any]", bool], None] | None
 # FFmpeg will play a text file as a film of a terminal.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 
@@ -46,5 +46,8 @@ def picture_of(frame: av.VideoFrame) -> Picture:
     quarter_turns = round(frame.rotation / 90)
     if frame.format.name != "yuv420p":
         frame = frame.reformat(format="yuv420p", dst_color_range="MPEG")
-    planes = [np.ndarray((p.height, p.width), np.uint8, p, 0, (p.line_size, 1)) for p in frame.planes]
+    planes = [
+        np.ndarray((p.height, p.width), np.uint8, cast(bytes, p), 0, (p.line_size, 1))
+        for p in frame.planes
+    ]
     return Picture(*([np.rot90(p, quarter_turns) for p in planes] if quarter_turns else planes))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 import av
 
@@ -14,15 +15,19 @@ class PacketSpooler:
         self._spool = spool
         self._waiting: deque[Packet] = deque(maxlen=64)
 
-    def note(self, packet: av.Packet, first: bool) -> None:
+    def note(self, packet: "av.Packet[Any]", first: bool) -> None:
         context, codec = packet.stream.codec_context, None
         assert isinstance(context, av.VideoCodecContext)
         if packet.is_keyframe or first:
-            codec = Codec(context.name, context.extradata, context.width, context.height, context.pix_fmt)
-        self._waiting.append(Packet(0, self._spool.put(memoryview(packet)), packet.size, 0, codec, first))
+            codec = Codec(
+                context.name, context.extradata, context.width, context.height, context.pix_fmt
+            )
+        self._waiting.append(
+            Packet(0, self._spool.put(memoryview(packet)), packet.size, 0, codec, first)
+        )
 
     def before(self, frame: Frame) -> Iterator[Packet]:
-        """Those that it took to make this frame: none but an empty one, if it came with the last."""
+        """Those that made this frame: one empty packet, if it came with the frame before."""
         if not self._waiting:
             self._waiting.append(Packet(0, self._spool.put(memoryview(b"")), 0, 0, None, False))
         self._waiting[-1].frame = frame.number

@@ -57,7 +57,9 @@ class VideoFile:
         try:
             for packet in self._container.demux():
                 if packet.pts is not None and packet.time_base:
-                    end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                    end_s = max(
+                        end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    )
                 if packet.stream is self._stream and packet.size:
                     if damaged := packet.is_corrupt:
                         break
@@ -94,7 +96,9 @@ def is_live(source: str) -> bool:
     return "://" in source or source.startswith("/dev/") or Path(source).is_char_device()
 
 
-def open_recording(source: str, fps: float | None = None, threads: int = 1, on_packet: PacketHook = None) -> ImageFolder | VideoFile:
+def open_recording(
+    source: str, fps: float | None = None, threads: int = 1, on_packet: PacketHook = None
+) -> ImageFolder | VideoFile:
     path = Path(source)
     if path.is_dir():
         return ImageFolder(path, fps)

@@ -30,7 +30,9 @@ class Framer:
         self._last_s = time_s = max(time_s, self._last_s + 1e-4)
         offset, key = self._context.pictures.write(picture), self.keys.is_key(time_s, picture)
         number = self._context.serials.take("frame")
-        frame = Frame(number, time_s, picture.width, picture.height, offset, key, self._previous_key)
+        frame = Frame(
+            number, time_s, picture.width, picture.height, offset, key, self._previous_key
+        )
         self._previous_key = number if key else self._previous_key
         return frame
 

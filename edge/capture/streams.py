@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import av
 
@@ -66,7 +67,10 @@ class Feed:
 
     def _played(self) -> Iterator[tuple[float, Picture] | None]:
         while True:
-            recording, start_s = open_recording(self._source, self._camera.fps, 1, self._on_packet), time.monotonic()
+            recording, start_s = (
+                open_recording(self._source, self._camera.fps, 1, self._on_packet),
+                time.monotonic(),
+            )
             for time_s, picture in recording:
                 while (early_s := start_s + time_s - time.monotonic()) > 0:
                     time.sleep(min(early_s, 0.5))
@@ -108,7 +112,7 @@ class Feed:
         raise MastheadError(f"{name}: the stream has ended")
 
     def _decoded(
-        self, packet: av.Packet, time_s: float, stamp: int | None, unit_s: float
+        self, packet: "av.Packet[Any]", time_s: float, stamp: int | None, unit_s: float
     ) -> Iterator[tuple[float, Picture]]:
         if self._on_packet:
             self._on_packet(packet, self._first)
@@ -133,7 +137,9 @@ def _patient_stream(camera: Camera, source: str) -> Iterator[tuple[float, Pictur
                 known = stamped and frame.pts is not None
                 yield frame.time if known else time.monotonic(), picture_of(frame)
         except av.FFmpegError as error:
-            raise MastheadError(f"{public_address(source)}: the stream broke: {error.strerror}") from None
+            raise MastheadError(
+                f"{public_address(source)}: the stream broke: {error.strerror}"
+            ) from None
 
 
 def every_frame(camera: Camera, threads: int = 1) -> Iterator[tuple[float, Picture]]:

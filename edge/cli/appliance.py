@@ -37,7 +37,9 @@ def run(config_path: Path) -> None:
     if config.display.enabled:
         where = f"port {config.display.port}; its token is in {config.state_folder / 'token'}"
         click.echo(f"masthead: the display is on {where}", err=True)
-    for _ in run_live(config, Job(live=True, started_s=time.monotonic(), token=token, faults=faults)):
+    for _ in run_live(
+        config, Job(live=True, started_s=time.monotonic(), token=token, faults=faults)
+    ):
         pass
 
 
@@ -61,10 +63,17 @@ def demo(port: int, seed: int, state: Path | None) -> None:
     except OSError:
         raise MastheadError(f"port {port} is in use; choose another with --port") from None
     with tempfile.TemporaryDirectory() as folder, Rig(scenarios.demo(seed, _DEMO_S), Fit()) as rig:
-        config = rig.config(state_folder=state or Path(folder), display=Display(host="127.0.0.1", port=port))
+        config = rig.config(
+            state_folder=state or Path(folder), display=Display(host="127.0.0.1", port=port)
+        )
         token = access_token(config.state_folder)
-        click.echo(f"A simulated voyage. Ctrl-C ends it.\nDisplay: http://127.0.0.1:{port}/?token={token}\nToken: {token}")
-        for _ in run_live(config, Job(live=True, simulated=True, started_s=rig.start_s, token=token)):
+        click.echo(
+            "A simulated voyage. Ctrl-C ends it.\n"
+            f"Display: http://127.0.0.1:{port}/?token={token}\nToken: {token}"
+        )
+        for _ in run_live(
+            config, Job(live=True, simulated=True, started_s=rig.start_s, token=token)
+        ):
             if time.monotonic() - rig.start_s > _DEMO_S:
                 break
 
@@ -76,7 +85,7 @@ def demo(port: int, seed: int, state: Path | None) -> None:
 def replay(folder: Path, out: Path | None, log: Path | None) -> None:
     """Run a recording again, and print its alarms. Of a folder of recordings, the newest."""
     from edge.logbook.stage import Logbook
-    from edge.messages import Snapshot, Tick, Tracks
+    from edge.messages import Snapshot, Tracks
     from edge.output.boxes import BoxWriter
     from edge.runtime.replay import Replay
     from edge.runtime.switchboard import Switchboard
@@ -84,20 +93,29 @@ def replay(folder: Path, out: Path | None, log: Path | None) -> None:
 
     check_outputs([out], [folder])
     recording = Replay(folder)
-    config = replace(recording.context.config, log=replace(recording.context.config.log, folder=log))
+    config = replace(
+        recording.context.config, log=replace(recording.context.config.log, folder=log)
+    )
     sinks, start_s, frames, standing = None, None, 0, set[str]()
     for message in recording:
         frames += isinstance(message, Tracks)
         if sinks is None:
             start_s = getattr(message, "time_s", None) or 0.0
-            job = Job(live=False, boxes=out, simulated=recording.context.job.simulated, started_s=start_s)
+            job = Job(
+                live=False, boxes=out, simulated=recording.context.job.simulated, started_s=start_s
+            )
             context = dataclasses.replace(recording.context, config=config, job=job)
-            sinks = Switchboard([make(context) for make, on in ((BoxWriter, out), (Logbook, log)) if on], lambda _: None)
+            sinks = Switchboard(
+                [make(context) for make, on in ((BoxWriter, out), (Logbook, log)) if on],
+                lambda _: None,
+            )
         sinks.deliver(message)
         if isinstance(message, Snapshot):
             sinks.tick(message.status.time_s)
             for alarm in (alarm for alarm in message.status.alarms if alarm.id not in standing):
-                click.echo(f"{message.status.time_s - (start_s or 0):8.1f} s  {alarm.kind}: {alarm.text}")
+                click.echo(
+                    f"{message.status.time_s - (start_s or 0):8.1f} s  {alarm.kind}: {alarm.text}"
+                )
             standing = {alarm.id for alarm in message.status.alarms}
     if sinks:
         sinks.close()
@@ -107,7 +125,13 @@ def replay(folder: Path, out: Path | None, log: Path | None) -> None:
 @click.command()
 @click.argument("source", type=PATH, required=False)
 @config_option
-@click.option("--seconds", type=click.IntRange(5, 7200), default=300, show_default=True, help="How long to watch, live.")
+@click.option(
+    "--seconds",
+    type=click.IntRange(5, 7200),
+    default=300,
+    show_default=True,
+    help="How long to watch, live.",
+)
 def calibrate(source: Path | None, config_path: Path | None, seconds: int) -> None:
     """Find how the camera is mounted: live from --config, or from a recording or a video."""
     from edge.calibration import calibration_of

@@ -13,7 +13,9 @@ from edge.config.settings import Instrument
 @click.argument("file", type=click.File("rb"))
 @click.option("--protocol", type=click.Choice(["nmea", "witmotion", "bno08x"]), default="nmea")
 @click.option("--no-checksum", is_flag=True, help="Accept sentences that have none.")
-def decode(file: BinaryIO, protocol: Literal["nmea", "witmotion", "bno08x"], no_checksum: bool) -> None:
+def decode(
+    file: BinaryIO, protocol: Literal["nmea", "witmotion", "bno08x"], no_checksum: bool
+) -> None:
     """Print what the appliance makes of FILE (or -), as JSON lines. Rejections go to stderr."""
     from edge.errors import MastheadError
     from edge.instruments.ais import Stations
@@ -38,4 +40,6 @@ def decode(file: BinaryIO, protocol: Literal["nmea", "witmotion", "bno08x"], no_
     for cause, number in decoder.rejections.most_common():
         click.echo(f"{number} rejected: {cause}", err=True)
     if not decoder.sound and decoder.rejections:
-        raise MastheadError(f"{file.name}: nothing in it reads as {protocol}; see --protocol and --no-checksum")
+        raise MastheadError(
+            f"{file.name}: nothing in it reads as {protocol}; see --protocol and --no-checksum"
+        )

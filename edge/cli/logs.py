@@ -10,7 +10,14 @@ from edge.cli.options import PATH, check_outputs, config_option
 from edge.config.reading import read_config
 from edge.errors import MastheadError
 
-_FORMATS = {".csv": "csv", ".geojson": "geojson", ".json": "geojson", ".gpx": "gpx", ".db": "sqlite", ".sqlite": "sqlite"}
+_FORMATS = {
+    ".csv": "csv",
+    ".geojson": "geojson",
+    ".json": "geojson",
+    ".gpx": "gpx",
+    ".db": "sqlite",
+    ".sqlite": "sqlite",
+}
 _folder = click.argument("folder", type=PATH, required=False)
 
 
@@ -29,19 +36,27 @@ def list_runs(folder: Path | None, config_path: Path | None, as_json: bool) -> N
 
     found = runs(Span.parsed(folder or read_config(config_path).log_folder, None, None, None))
     if as_json:
-        return click.echo(json.dumps(found))
+        click.echo(json.dumps(found))
+        return
     click.echo("run           start (UTC)          minutes  blind  tracks  alarms")
     for run in found:
         start = (run["start"] or "no GNSS time")[:19]
         minutes = f"{run['duration_s'] / 60:7.1f}  {run['blind_s'] / 60:5.1f}"
         note = "  simulated" * run["simulated"]
-        click.echo(f"{run['run_id']}  {start:19}  {minutes}  {run['tracks']:6}  {run['alarms']:6}{note}")
+        click.echo(
+            f"{run['run_id']}  {start:19}  {minutes}  {run['tracks']:6}  {run['alarms']:6}{note}"
+        )
 
 
 @log.command()
 @_folder
 @config_option
-@click.option("--format", "form", type=click.Choice(sorted(set(_FORMATS.values())), case_sensitive=False), help="Default: by --out's ending, or csv.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(sorted(set(_FORMATS.values())), case_sensitive=False),
+    help="Default: by --out's ending, or csv.",
+)
 @click.option("--from", "start", metavar="TIME", help="UTC, such as 2026-06-21T14:30.")
 @click.option("--to", "end", metavar="TIME", help="A date alone takes in that whole day.")
 @click.option("--run", "run_id", metavar="ID", help="One run, as `log list` names it.")

@@ -11,8 +11,12 @@ import click
 from edge.errors import MastheadError
 
 PATH = click.Path(path_type=Path)
-config_option = click.option("--config", "config_path", type=PATH, metavar="FILE", help="The TOML config.")
-required_config = click.option("--config", "config_path", type=PATH, metavar="FILE", required=True, help="The TOML config.")
+config_option = click.option(
+    "--config", "config_path", type=PATH, metavar="FILE", help="The TOML config."
+)
+required_config = click.option(
+    "--config", "config_path", type=PATH, metavar="FILE", required=True, help="The TOML config."
+)
 
 
 def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
@@ -21,7 +25,12 @@ def _finite(_: click.Context, __: click.Parameter, value: float | None) -> float
     return value
 
 
-fps_option = click.option("--fps", type=click.FloatRange(0.1, 240), callback=_finite, help="Frames a second, if not the file's own or 30.")
+fps_option = click.option(
+    "--fps",
+    type=click.FloatRange(0.1, 240),
+    callback=_finite,
+    help="Frames a second, if not the file's own or 30.",
+)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | str | None]) -> None:
@@ -36,7 +45,10 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path | str | None]) -
             raise MastheadError(f"{path.parent}: no such folder")
         for source in (Path(each) for each in inputs if each and path.is_file()):
             inside = source.is_dir() and path.suffix.lower() not in (".txt", ".json", ".csv")
-            if any(each.exists() and each.samefile(path) for each in (source.rglob("*") if inside else [source])):
+            if any(
+                each.exists() and each.samefile(path)
+                for each in (source.rglob("*") if inside else [source])
+            ):
                 raise MastheadError(f"{path}: is an input, and will not be overwritten")
 
 
@@ -47,7 +59,13 @@ def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
         yield lambda _: None
         return
     endless = iter(int, 1)
-    with click.progressbar(None if total else endless, total or None, show_pos=True, file=sys.stderr, update_min_steps=5) as bar:
+    with click.progressbar(
+        None if total else endless,
+        total or None,
+        show_pos=True,
+        file=sys.stderr,
+        update_min_steps=5,
+    ) as bar:
         shown = 0
 
         def advance(done: int) -> None:

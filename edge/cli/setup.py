@@ -51,7 +51,9 @@ def doctor(config_path: Path | None, ports: tuple[str, ...]) -> None:
 
 
 @click.command()
-@click.option("--root", type=PATH, default="/", help="Write the files under this folder, and start nothing.")
+@click.option(
+    "--root", type=PATH, default="/", help="Write the files under this folder, and start nothing."
+)
 def install(root: Path) -> None:
     """Set up the systemd service, or upgrade it. The config and the log are left as they are."""
     from edge.setup.install import install_service

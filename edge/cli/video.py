@@ -45,11 +45,15 @@ def track(
     if not (source or detections):
         raise click.UsageError("give a SOURCE, or --detections")
     if (motion and not detections) or (detections and (video or log)):
-        raise click.UsageError("--motion needs --detections, and --video and --log cannot go with it")
+        raise click.UsageError(
+            "--motion needs --detections, and --video and --log cannot go with it"
+        )
     if (detections or interpolate) and not out:
         raise click.UsageError("--detections and --interpolate need --out")
     config = _configured(config_path, source, fps)
-    check_outputs([out, video, stats], [source, detections, motion, config_path, *offline.model_files(config)])
+    check_outputs(
+        [out, video, stats], [source, detections, motion, config_path, *offline.model_files(config)]
+    )
     size, length, rate = offline.probe(config.camera)
     with progress_bar(length) as progress:
         if detections and out:
@@ -63,7 +67,10 @@ def track(
         stats.write_text(json.dumps(figures) + "\n")
     if outcome.problem:
         raise MastheadError(outcome.problem)
-    click.echo(f"{outcome.frames} frames at {outcome.frames / (outcome.seconds or 1):.0f} a second", err=True)
+    click.echo(
+        f"{outcome.frames} frames at {outcome.frames / (outcome.seconds or 1):.0f} a second",
+        err=True,
+    )
     sys.exit(128 + outcome.stop_signal if outcome.stop_signal else 0)
 
 
@@ -83,8 +90,12 @@ def detect(source: str, out: Path, config_path: Path | None) -> None:
 
 @click.command()
 @click.argument("source")
-@click.option("--box", required=True, metavar="X,Y,W,H", help="The target on the first frame, in pixels.")
-@click.option("--start", type=click.IntRange(1), default=1, metavar="FRAME", help="That frame, from 1.")
+@click.option(
+    "--box", required=True, metavar="X,Y,W,H", help="The target on the first frame, in pixels."
+)
+@click.option(
+    "--start", type=click.IntRange(1), default=1, metavar="FRAME", help="That frame, from 1."
+)
 @_out
 @config_option
 def follow(source: str, box: str, start: int, out: Path, config_path: Path | None) -> None:
@@ -98,4 +109,6 @@ def follow(source: str, box: str, start: int, out: Path, config_path: Path | Non
     config = _configured(config_path, source, None)
     check_outputs([out], [source, config_path])
     with progress_bar(offline.probe(config.camera)[1]) as progress:
-        offline.write_lines(out, offline.followed(config, (x, y, x + width, y + height), start), progress)
+        offline.write_lines(
+            out, offline.followed(config, (x, y, x + width, y + height), start), progress
+        )

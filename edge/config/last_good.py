@@ -22,7 +22,9 @@ def config_at_boot(path: Path) -> tuple[Config, str | None]:
             raise MastheadError(f"{path}: camera.source is needed")
     except MastheadError as error:
         with suppress(MastheadError):
-            return parse_config(config_text(copy), path), f"Running on the last good config. {error}"
+            return parse_config(
+                config_text(copy), path
+            ), f"Running on the last good config. {error}"
         # At a terminal the error is the answer. At boot only the display can show it.
         if "NOTIFY_SOCKET" not in os.environ:
             raise

@@ -39,7 +39,7 @@ def _check_address(address: str, schemes: tuple[str, ...]) -> None:
         raise ValueError(f"the address needs a port, as in {url.scheme}://192.168.1.5:10110")
 
 
-class Lens(Section):
+class Lens(Section, frozen=True):
     """An OpenCV calibration, in pixels of the picture it was made from."""
 
     size: tuple[Side, Side]
@@ -47,7 +47,7 @@ class Lens(Section):
     centre_px: tuple[Annotated[float, Meta(ge=0, le=8192)], Annotated[float, Meta(ge=0, le=8192)]]
 
 
-class Camera(Section):
+class Camera(Section, frozen=True):
     source: Text | None = None
     id: Annotated[str, Meta(pattern="^[A-Za-z0-9_-]{1,32}$")] = "camera"
     size: tuple[Side, Side] | None = None
@@ -71,13 +71,13 @@ class Camera(Section):
         _check_address(self.source or "", ("rtsp", "rtsps", "http", "https", "tcp", "udp"))
 
 
-class Ship(Section):
+class Ship(Section, frozen=True):
     mmsi: Annotated[int, Meta(ge=1, le=999_999_999)] | None = None
     compass_error_deg: Annotated[float, Meta(ge=0.01, le=30)] = 2.0
     variation_deg: Annotated[float, Meta(ge=-180, le=180)] | None = None
 
 
-class Shore(Section):
+class Shore(Section, frozen=True):
     """Where a camera that never moves stands, and the true bearing that its yaw counts from."""
 
     latitude: Annotated[float, Meta(ge=-90, le=90)]
@@ -85,7 +85,7 @@ class Shore(Section):
     heading_deg: Annotated[float, Meta(ge=0, le=360)]
 
 
-class Instrument(Section):
+class Instrument(Section, frozen=True):
     source: Text
     baud: Baud = 4800
     protocol: Literal["nmea", "witmotion", "bno08x"] = "nmea"
@@ -99,7 +99,7 @@ class Instrument(Section):
             raise ValueError("roll_from and pitch_from must name different axes")
 
 
-class Detector(Section):
+class Detector(Section, frozen=True):
     model: Path | None = None
     classes: dict[str, str] = {}
     runtime: Literal["auto", "openvino", "onnxruntime"] = "auto"
@@ -112,14 +112,14 @@ class Detector(Section):
                 raise ValueError(f"classes must map class numbers to {', '.join(KINDS)}")
 
 
-class Tracker(Section):
+class Tracker(Section, frozen=True):
     profile: Literal["default", "paper"] = "default"
     compensation: Literal["similarity", "affine", "projective", "none"] = "similarity"
     appearance: bool = True
     correlation: bool = True
 
 
-class Alarms(Section):
+class Alarms(Section, frozen=True):
     profile: Profile = "open_water"
     cpa_m: Annotated[float, Meta(ge=5, le=10_000)] = 200.0
     tcpa_s: Annotated[float, Meta(ge=30, le=3600)] = 360.0
@@ -127,7 +127,7 @@ class Alarms(Section):
     buzzer: list[Text] = []
 
 
-class Plotter(Section):
+class Plotter(Section, frozen=True):
     output: Text
     baud: Baud = 38400
     target_numbers: tuple[Annotated[int, Meta(ge=0)], Annotated[int, Meta(le=999)]] = (50, 99)
@@ -138,18 +138,18 @@ class Plotter(Section):
             raise ValueError("target_numbers must be the lowest and then the highest")
 
 
-class Display(Section):
+class Display(Section, frozen=True):
     enabled: bool = True
     host: Text = "0.0.0.0"
     port: Annotated[int, Meta(ge=1, le=65535)] = 8780
 
 
-class Log(Section):
+class Log(Section, frozen=True):
     folder: Path | None = None
     size_mb: Annotated[float, Meta(ge=1, le=1e8)] = 4000.0
 
 
-class Recording(Section):
+class Recording(Section, frozen=True):
     folder: Path | None = None
     size_mb: Annotated[float, Meta(ge=1, le=1e8)] = 8000.0
     keep: Literal["everything", "alarms"] = "everything"
@@ -161,7 +161,7 @@ def _default_state_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "masthead"
 
 
-class Config(Section):
+class Config(Section, frozen=True):
     version: int = FORMAT_VERSION
     state_folder: Path = field(default_factory=_default_state_folder)
     camera: Camera = Camera()
@@ -178,7 +178,9 @@ class Config(Section):
 
     def __post_init__(self) -> None:
         if self.version != FORMAT_VERSION:
-            raise ValueError(f"version must be {FORMAT_VERSION}; a later one needs a later Masthead")
+            raise ValueError(
+                f"version must be {FORMAT_VERSION}; a later one needs a later Masthead"
+            )
         sources = [instrument.source for instrument in self.instruments]
         if len(set(sources)) < len(sources):
             raise ValueError("two instruments have the same source")

@@ -22,7 +22,7 @@ class Snapshot(situation.Status, kw_only=True):
     targets: list[Target]
 
 
-class Acknowledgement(Struct, forbid_unknown_fields=True):
+class Silencing(Struct, forbid_unknown_fields=True):
     alarm_id: Annotated[str, Meta(max_length=200)]
 
 
@@ -41,8 +41,13 @@ class Tap(Struct, forbid_unknown_fields=True):
 
 def snapshot_json(snapshot: SnapshotMessage, audible: bool) -> bytes:
     targets = [Target(*astuple(target)) for target in snapshot.targets]
-    return msgspec.json.encode(Snapshot(**asdict(snapshot.status), audible=audible, targets=targets))
+    return msgspec.json.encode(
+        Snapshot(**asdict(snapshot.status), audible=audible, targets=targets)
+    )
 
 
 def schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Snapshot)}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **msgspec.json.schema(Snapshot),
+    }

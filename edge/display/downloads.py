@@ -39,17 +39,40 @@ class Downloads:
     async def picture(self, request: web.Request) -> web.Response:
         span = Span(self._folder, run_id=request.match_info["run"])
         jpeg = await asyncio.to_thread(reading.picture, span, int(request.match_info["track"]))
-        return web.Response(body=jpeg, content_type="image/jpeg") if jpeg else refusal(404, "no picture")
+        return (
+            web.Response(body=jpeg, content_type="image/jpeg")
+            if jpeg
+            else refusal(404, "no picture")
+        )
 
-    async def _send(self, request: web.Request, form: str, scratch: Path | None) -> web.StreamResponse:
+    async def _send(
+        self, request: web.Request, form: str, scratch: Path | None
+    ) -> web.StreamResponse:
         """Another process does the work, at low priority, so that the display stays live."""
-        options = [f"--{key}={request.query[key]}" for key in ("from", "to", "run") if request.query.get(key)]
-        command = ["nice", sys.executable, "-m", "edge", "log", "export", str(self._folder), f"--format={form}"]
+        options = [
+            f"--{key}={request.query[key]}"
+            for key in ("from", "to", "run")
+            if request.query.get(key)
+        ]
+        command = [
+            "nice",
+            sys.executable,
+            "-m",
+            "edge",
+            "log",
+            "export",
+            str(self._folder),
+            f"--format={form}",
+        ]
         options += [f"--out={scratch}"] * bool(scratch)
-        process = await asyncio.create_subprocess_exec(*command, *options, stdout=asyncio.subprocess.PIPE)
+        process = await asyncio.create_subprocess_exec(
+            *command, *options, stdout=asyncio.subprocess.PIPE
+        )
         ending, content_type = _TYPES[form]
         name = f'attachment; filename="masthead-log.{ending}"'
-        response = web.StreamResponse(headers={"Content-Type": content_type, "Content-Disposition": name})
+        response = web.StreamResponse(
+            headers={"Content-Type": content_type, "Content-Disposition": name}
+        )
         try:
             assert process.stdout
             if scratch and await process.wait():

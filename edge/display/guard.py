@@ -9,7 +9,10 @@ from aiohttp.typedefs import Handler
 from edge.display.access import Gate
 
 _COOKIE, _COOKIE_S = "masthead", 400 * 86_400
-_POLICY = "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+_POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; "
+    "frame-ancestors 'none'"
+)
 _HEADERS = {
     "Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
@@ -47,7 +50,9 @@ class Guard:
         if refused := self._verdict(request, token):
             return self._login_page(*refused)
         response = web.Response(status=303, headers={"Location": "/"})
-        response.set_cookie(_COOKIE, self._gate.session, max_age=_COOKIE_S, httponly=True, samesite="Lax")
+        response.set_cookie(
+            _COOKIE, self._gate.session, max_age=_COOKIE_S, httponly=True, samesite="Lax"
+        )
         return response
 
     @web.middleware

@@ -52,12 +52,17 @@ class Hub:
     def keep_picture(self, track_id: int, jpeg: bytes) -> None:
         self.pictures[track_id] = jpeg
         if len(self.pictures) > _MOST_PICTURES:
-            shown = {target.track_id for target in self._snapshot.targets} if self._snapshot else set()
+            shown = (
+                {target.track_id for target in self._snapshot.targets} if self._snapshot else set()
+            )
             del self.pictures[next((n for n in self.pictures if n not in shown), track_id)]
 
     def _encode(self, sequence: int) -> bytes:
-        assert (snapshot := self._snapshot)
-        buzzer = any(part.name == "buzzer" and part.state == "ok" for part in snapshot.status.health)
+        snapshot = self._snapshot
+        assert snapshot
+        buzzer = any(
+            part.name == "buzzer" and part.state == "ok" for part in snapshot.status.health
+        )
         return snapshot_json(snapshot, buzzer or bool(self.sounding_pages))
 
     def snapshot_json(self) -> bytes | None:

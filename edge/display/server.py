@@ -33,7 +33,9 @@ async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamRes
 
 def _file(name: str) -> Handler:
     async def serve(_: web.Request) -> web.Response:
-        return web.Response(body=page_file(name), content_type=mimetypes.guess_type(name)[0], charset="utf-8")
+        return web.Response(
+            body=page_file(name), content_type=mimetypes.guess_type(name)[0], charset="utf-8"
+        )
 
     return serve
 
@@ -41,26 +43,38 @@ def _file(name: str) -> Handler:
 def _application(context: Context, hub: Hub) -> web.Application:
     def command(shape: Any, make: Callable[[Any], Message]) -> Handler:
         async def accept(request: web.Request) -> web.Response:
-            hub.commands.append(make(msgspec.json.decode(await request.read() or b"{}", type=shape)))
+            hub.commands.append(
+                make(msgspec.json.decode(await request.read() or b"{}", type=shape))
+            )
             return web.Response(status=202)
 
         return accept
 
     async def snapshot(_: web.Request) -> web.Response:
         data = hub.snapshot_json()
-        return web.Response(body=data, content_type="application/json") if data else refusal(503, "no fresh snapshot")
+        return (
+            web.Response(body=data, content_type="application/json")
+            if data
+            else refusal(503, "no fresh snapshot")
+        )
 
     async def schema(_: web.Request) -> web.Response:
         return web.json_response(api.schema())
 
     async def picture(request: web.Request) -> web.Response:
         jpeg = hub.pictures.get(int(request.match_info["track"]))
-        return web.Response(body=jpeg, content_type="image/jpeg") if jpeg else refusal(404, "no picture")
+        return (
+            web.Response(body=jpeg, content_type="image/jpeg")
+            if jpeg
+            else refusal(404, "no picture")
+        )
 
     streams, downloads = Streams(hub), Downloads(context.config.log_folder)
     names = [each.name for each in resources.files("edge.display").joinpath("page").iterdir()]
     guard = Guard(context.job.token)
-    application = web.Application(middlewares=[_plain_errors, guard.check], client_max_size=_LARGEST_REQUEST)
+    application = web.Application(
+        middlewares=[_plain_errors, guard.check], client_max_size=_LARGEST_REQUEST
+    )
     application.on_response_prepare.append(add_headers)
     application.add_routes([
         web.get("/", _file("index.html")),
@@ -71,7 +85,7 @@ def _application(context: Context, hub: Hub) -> web.Application:
         web.get("/api/schema", schema),
         web.get("/api/video", streams.video),
         web.get(r"/api/pictures/{track:[0-9]{1,15}}", picture),
-        web.post("/api/acknowledge", command(api.Acknowledgement, lambda a: Acknowledge(a.alarm_id))),
+        web.post("/api/acknowledge", command(api.Silencing, lambda a: Acknowledge(a.alarm_id))),
         web.post("/api/profile", command(api.ProfileChoice, lambda c: ChooseProfile(c.profile))),
         web.post("/api/lock", command(api.Tap, lambda tap: Lock(tap.box, tap.frame))),
         web.post("/api/alarm-test", command(dict, lambda _: AlarmTest())),

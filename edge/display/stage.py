@@ -23,15 +23,21 @@ class Display(Stage):
     def __init__(self, context: Context) -> None:
         host, port = context.config.display.host, context.config.display.port
         try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+            listener = socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
         except OSError as error:
-            raise MastheadError(f"the display cannot listen on {host}, port {port}: {error.strerror}") from None
+            raise MastheadError(
+                f"the display cannot listen on {host}, port {port}: {error.strerror}"
+            ) from None
         # Left to grow, the kernel's buffer would hold minutes of old snapshots for a slow client.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 17)
         self._pictures, self._hub, self._frames = context.pictures, Hub(), Every(1 / _MOST_FPS)
         self._newest: Tracks | None = None
         work = (serve(context, self._hub, listener),)
-        self._thread = threading.Thread(target=self._hub.loop.run_until_complete, args=work, daemon=True)
+        self._thread = threading.Thread(
+            target=self._hub.loop.run_until_complete, args=work, daemon=True
+        )
         self._thread.start()
 
     def _film(self, tracks: Tracks) -> None:

@@ -42,7 +42,9 @@ class Streams:
             listening, version = asyncio.create_task(self._hear_of_sound(socket)), -1
             try:
                 while not listening.done():
-                    version = await asyncio.wait_for(self._hub.snapshots.after(version), 4 * _STALLED_S)
+                    version = await asyncio.wait_for(
+                        self._hub.snapshots.after(version), 4 * _STALLED_S
+                    )
                     if data := self._hub.snapshot_json():
                         await asyncio.wait_for(socket.send_frame(data, WSMsgType.TEXT), _STALLED_S)
             finally:

@@ -18,7 +18,11 @@ _DIMENSIONS = slice(9, 13)
 # Reports from a moving vessel have been logged nine minutes apart; a moored one sends every three.
 _KEPT_S = {"aircraft": 60, "beacon": 3600, "base": 600, "aid": 1080}
 _MOORED_KEPT_S, _MOVING_KEPT_S, _FAST_KEPT_S = 1080, 600, 420
-_KINDS = {36: "sailboat", **dict.fromkeys(range(60, 70), "ferry"), **dict.fromkeys(range(70, 90), "ship")}
+_KINDS = {
+    36: "sailboat",
+    **dict.fromkeys(range(60, 70), "ferry"),
+    **dict.fromkeys(range(70, 90), "ship"),
+}
 _TESTING = 15
 
 
@@ -84,7 +88,11 @@ class AisTable:
         if mmsi not in self._rows:
             if len(self._stations) == MOST_STATIONS:
                 places = self._values[:, :2]
-                far = np.square(self._centre.north_east(places)).sum(1) if self._centre else -self._values[:, _HEARD]
+                far = (
+                    np.square(self._centre.north_east(places)).sum(1)
+                    if self._centre
+                    else -self._values[:, _HEARD]
+                )
                 self._remove(int(np.nan_to_num(far).argmax()))
             row = self._rows[mmsi] = len(self._stations)
             self._stations.append(Station(self._new_id(), mmsi))
@@ -149,7 +157,9 @@ class AisTable:
         # With no heading, the antenna may be at either end of the hull.
         unplaced = np.nan_to_num(np.abs(bow - stern) / 3 * np.isnan(to_middle))
         turning = 5e-4 * np.nan_to_num(np.abs(velocity)) * age_s**2
-        sigma_m = np.sqrt(values[:, _ERROR] ** 2 + unplaced**2 + (speed_sigma * age_s) ** 2 + turning**2)
+        sigma_m = np.sqrt(
+            values[:, _ERROR] ** 2 + unplaced**2 + (speed_sigma * age_s) ** 2 + turning**2
+        )
         offset = np.full((len(values), 2), math.nan)
         if own:
             # North there is not quite north here.
@@ -157,7 +167,8 @@ class AisTable:
             offset = own.north_east(values[:, :2]) + (run * swing)[:, None].view(float)
             velocity = velocity * swing
         return Reckoning(
-            self._stations, np.array([s.id for s in self._stations], int), np.column_stack([lat, lon]),
+            self._stations, np.array([s.id for s in self._stations], int),
+            np.column_stack([lat, lon]),
             offset, velocity[:, None].view(float), sigma_m, speed_sigma, age_s, values[:, _HEADING],
             bow + stern, port + starboard, values[:, _AFLOAT] > 0,
         )  # fmt: skip

@@ -42,7 +42,9 @@ class AlarmBook:
             return
         target_id = chosen.condition.target_id
         for entry in self._entries.values():
-            same = entry is chosen or (target_id is not None and entry.condition.target_id == target_id)
+            same = entry is chosen or (
+                target_id is not None and entry.condition.target_id == target_id
+            )
             if same and entry.raised_s is not None:
                 entry.acknowledged_at = entry.condition.seconds
 
@@ -53,7 +55,9 @@ class AlarmBook:
         """A second way of seeing a danger that the crew has acknowledged is not news."""
         if condition.kind not in ("cpa", "steady_bearing"):
             return None
-        siblings = (e for e in self._entries.values() if e.condition.target_id == condition.target_id)
+        siblings = (
+            e for e in self._entries.values() if e.condition.target_id == condition.target_id
+        )
         return next((e.acknowledged_at for e in siblings if e.acknowledged_at is not None), None)
 
     def update(self, conditions: list[Condition], now_s: float) -> list[Alarm]:
@@ -82,5 +86,7 @@ class AlarmBook:
         alarms = []
         for acknowledged, level, _, raised_s, key in standing[:_MOST_ALARMS]:
             cause = self._entries[key].condition
-            alarms.append(Alarm(key, cause.kind, level, cause.text, cause.target_id, raised_s, acknowledged))
+            alarms.append(
+                Alarm(key, cause.kind, level, cause.text, cause.target_id, raised_s, acknowledged)
+            )
         return alarms

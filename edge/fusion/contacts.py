@@ -56,7 +56,9 @@ class ContactBook:
     def __init__(self, new_id: Callable[[], int]) -> None:
         self._new_id = new_id
         self._target_ids: dict[int, int] = {}
-        self._table = self._born(np.empty(0, int), np.empty((0, STATES)), np.empty((0, STATES, STATES)), 0)
+        self._table = self._born(
+            np.empty(0, int), np.empty((0, STATES)), np.empty((0, STATES, STATES)), 0
+        )
         self._time_s, self._epoch = -math.inf, 0
         self._own_mps: Floats | None = None
 
@@ -70,7 +72,15 @@ class ContactBook:
         born_s, tracked_s, detected_s, lasting = np.full((4, count), float(time_s))
         lasting[:] = np.inf
         return _Table(
-            track_ids, ids, states, covariances, born_s, tracked_s, detected_s, lasting, np.zeros(count, bool)
+            track_ids,
+            ids,
+            states,
+            covariances,
+            born_s,
+            tracked_s,
+            detected_s,
+            lasting,
+            np.zeros(count, bool),
         )
 
     def _rows(self, track_ids: Ints) -> Ints:
@@ -83,7 +93,9 @@ class ContactBook:
         change = np.zeros(2)
         if own_mps is not None and self._own_mps is not None and view.steadied_by == "compass":
             change = own_mps - self._own_mps
-        polar_filter.predict(table.states, table.covariances, min(view.time_s - self._time_s, _KEPT_S), change)
+        polar_filter.predict(
+            table.states, table.covariances, min(view.time_s - self._time_s, _KEPT_S), change
+        )
         table.covariances[:, BEARING, BEARING] += 10 * (view.epoch != self._epoch)
         self._time_s, self._epoch, self._own_mps = view.time_s, view.epoch, own_mps
 
@@ -92,7 +104,9 @@ class ContactBook:
         table, rows = self._table, self._rows(tracks.ids)
         table.tracked_s[rows[rows >= 0]] = view.time_s
         detected = ~np.isnan(tracks.detected[:, 0])
-        if (rows >= 0).all() and (not tracks.searched or view.time_s - self._time_s < _LEAST_STEP_S):
+        if (rows >= 0).all() and (
+            not tracks.searched or view.time_s - self._time_s < _LEAST_STEP_S
+        ):
             return
         if view.time_s > self._time_s:
             self._advance(view, own_mps)
@@ -103,7 +117,9 @@ class ContactBook:
         if detected.any():
             rows, seen = self._rows(tracks.ids[detected]), sight(view, tracks.detected[detected])
             steadied = view.steadied_by != "unavailable"
-            polar_filter.correct(table.states, table.covariances, rows, seen, yaw_rad if steadied else None)
+            polar_filter.correct(
+                table.states, table.covariances, rows, seen, yaw_rad if steadied else None
+            )
             table.detected_s[rows] = view.time_s
             # One frame with no horizon does not undo the range, but a few seconds of them do.
             sigma = _LASTING_SHARE * seen.nearness_sigma
@@ -121,6 +137,20 @@ class ContactBook:
         table.ranged[rows] = sigmas[:, 2] < limit * means[:, 2]
         scales, axes = np.linalg.eigh(spread)
         draws = means[..., None] + axes * np.sqrt(scales.clip(0))[:, None] @ _DRAWS
-        watched_s, age_s = table.detected_s[rows] - table.born_s[rows], now_s - table.detected_s[rows]
+        watched_s, age_s = (
+            table.detected_s[rows] - table.born_s[rows],
+            now_s - table.detected_s[rows],
+        )
         seen = sight(view, tracks.boxes)
-        return Contacts(view, tracks, seen, table.ids[rows], watched_s, age_s, table.ranged[rows], means, sigmas, draws)
+        return Contacts(
+            view,
+            tracks,
+            seen,
+            table.ids[rows],
+            watched_s,
+            age_s,
+            table.ranged[rows],
+            means,
+            sigmas,
+            draws,
+        )

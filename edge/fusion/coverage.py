@@ -20,7 +20,9 @@ def coverage(view: Viewpoint, clarity: Clarity) -> Coverage:
     edges = np.degrees(view.angles(np.column_stack([x, y]))[0]).round(1).tolist()
     # Where the horizon has left the picture, so have the far targets.
     framed = np.abs((y[1:] + y[:-1]) / 2 - height / 2) < height / 2
-    sights: list[Sight] = [s if inside else "blind" for s, inside in zip(clarity.columns, framed, strict=True)]
+    sights: list[Sight] = [
+        s if inside else "blind" for s, inside in zip(clarity.columns, framed, strict=True)
+    ]
     sectors, first = [], 0
     for state, run in itertools.groupby(sights):
         last = first + len(list(run))
@@ -28,7 +30,9 @@ def coverage(view: Viewpoint, clarity: Clarity) -> Coverage:
         first = last
     watched = [sight for sight in sights if sight != "masked"]
     cause = clarity.cause or ("obscured" if framed.mean() < 0.5 else None)
-    result = Coverage("seeing", cause, sectors, camera.calibrated, view.tilt_sigma_rad < 0.02, view.steadied_by)
+    result = Coverage(
+        "seeing", cause, sectors, camera.calibrated, view.tilt_sigma_rad < 0.02, view.steadied_by
+    )
     if watched.count("blind") == len(watched):
         result.state, result.ranging = "blind", False
     elif cause or watched.count("seeing") < 0.75 * len(watched):

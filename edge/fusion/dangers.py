@@ -54,7 +54,12 @@ def camera_threats(contacts: Contacts, limits: Limits) -> Iterator[Threat]:
     closing &= (contacts.watched_s >= _LEAST_WATCH_S)[:, None]
     close = share < limits.cpa_m * nearness
     # A range, where there is one, can show that a steady bearing will still pass far off.
-    steady = closing & (share < limits.miss_share) & (tcpa_s < limits.contact_s) & (close | ~ranged[:, None])
+    steady = (
+        closing
+        & (share < limits.miss_share)
+        & (tcpa_s < limits.contact_s)
+        & (close | ~ranged[:, None])
+    )
     chances = {
         "cpa": (closing & close & (tcpa_s < limits.tcpa_s)).mean(axis=1) * ranged,
         "steady_bearing": steady.mean(axis=1),
@@ -75,7 +80,9 @@ def ais_threats(ais: Reckoning, cpa_m: Floats, tcpa_s: Floats, limits: Limits) -
         soon = (tcpa_s > 0) & (tcpa_s < margin * limits.tcpa_s)
         return {
             "cpa": minded & soon & (cpa_m - half_m < margin * limits.cpa_m),
-            "guard_zone": minded & (range_m - half_m < margin * limits.guard_m) & (limits.guard_m > 0),
+            "guard_zone": minded
+            & (range_m - half_m < margin * limits.guard_m)
+            & (limits.guard_m > 0),
         }
 
     raised = within(1)

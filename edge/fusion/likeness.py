@@ -47,11 +47,17 @@ def likeness(contacts: Contacts, ais: Reckoning, own_mps: Floats | None) -> Like
     ratio = np.log(width * range_m / np.maximum(across_m, 1))
     # Partly hidden, it may look narrower than it is, and never wider.
     ratio = np.where(cut, ratio.clip(0), ratio * np.where(ratio < 0, 0.7, 1))
-    sigma = np.sqrt(0.17**2 + vague**2 + seen.size_sigmas[:, :1] ** 2 + (0.05 * length / across_m) ** 2)
+    sigma = np.sqrt(
+        0.17**2 + vague**2 + seen.size_sigmas[:, :1] ** 2 + (0.05 * length / across_m) ** 2
+    )
     class_b = np.array([ais.stations[row].class_b for row in chosen.tolist()], bool)
     longest_m = np.where(np.isnan(length), np.where(class_b, 40, 400), 1.3 * length)
     implausible = (width * range_m > longest_m * (1 + 2 * vague)) | (width * range_m < 2)
-    total = np.where(np.isnan(ratio), -_WORST * implausible, odds(ratio, sigma, 1.0) * np.where(cut & (ratio == 0), 0, 1))
+    total = np.where(
+        np.isnan(ratio),
+        -_WORST * implausible,
+        odds(ratio, sigma, 1.0) * np.where(cut & (ratio == 0), 0, 1),
+    )
 
     depth_m = np.nan_to_num(np.hypot(length * np.cos(aspect), beam * np.sin(aspect)) / 2)
     nearness = 1 / np.maximum(range_m - depth_m, 5)
@@ -66,6 +72,9 @@ def likeness(contacts: Contacts, ais: Reckoning, own_mps: Floats | None) -> Like
 
     true_bearing = seen.bearing[:, None] + math.radians(view.yaw_deg)
     residual = (true_bearing - bearing + math.pi) % math.tau - math.pi
-    unmeasured = np.where(np.isnan(across_m), 0.3, 0.08) * width + cut * np.nan_to_num(across_m / range_m) / 3
+    unmeasured = (
+        np.where(np.isnan(across_m), 0.3, 0.08) * width
+        + cut * np.nan_to_num(across_m / range_m) / 3
+    )
     sigma = np.sqrt(seen.bearing_sigma[:, None] ** 2 + vague**2 + unmeasured**2)
     return Likeness(chosen, residual, sigma, total)

@@ -23,12 +23,18 @@ def own_state(ship: OwnShip, distrusted: tuple[str, ...], time_s: float) -> Own:
         speed = float(np.hypot(*way.north_east_mps))
         own.speed_kn = _reading(speed / KNOT_MPS, way.sigma_mps / KNOT_MPS, way.age_s)
         if speed > way.sigma_mps:
-            own.course_deg = _reading(bearing_of(way.north_east_mps), math.degrees(way.sigma_mps / speed), way.age_s)
+            own.course_deg = _reading(
+                bearing_of(way.north_east_mps), math.degrees(way.sigma_mps / speed), way.age_s
+            )
     if "heading" not in distrusted and (heading := ship.heading_at(time_s)):
-        own.heading_deg = _reading(heading.value % 360, math.hypot(heading.sigma, ship.compass_error_deg), heading.age_s)
+        own.heading_deg = _reading(
+            heading.value % 360, math.hypot(heading.sigma, ship.compass_error_deg), heading.age_s
+        )
 
     def tilt(angle: Estimate) -> Reading:
-        return _reading(signed_deg(angle.value), math.hypot(angle.sigma, ship.roll.error_deg), angle.age_s)
+        return _reading(
+            signed_deg(angle.value), math.hypot(angle.sigma, ship.roll.error_deg), angle.age_s
+        )
 
     if "attitude" not in distrusted and (attitude := ship.attitude_at(time_s)):
         own.roll_deg, own.pitch_deg = map(tilt, attitude)

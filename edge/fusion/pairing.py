@@ -57,12 +57,20 @@ class Pairing:
         self._keys, self._history = keys.ravel()[order], history.reshape(-1, 3)[order]
         return history
 
-    def _note(self, book: dict[int, tuple[float, float, float]], station: int, alike: Likeness, at: tuple[int, int]) -> None:
+    def _note(
+        self,
+        book: dict[int, tuple[float, float, float]],
+        station: int,
+        alike: Likeness,
+        at: tuple[int, int],
+    ) -> None:
         weight = math.hypot(alike.sigma_rad[at], _LEAST_OFFSET_ERROR_RAD) ** -2
         before = book.pop(station, None)
         # Keep its best testimony, which is from just after a report.
         fresh = float(alike.residual_rad[at]), weight, self._time_s
-        book[station] = (before[0], 0.99 * before[1], self._time_s) if before and before[1] > weight else fresh
+        book[station] = (
+            (before[0], 0.99 * before[1], self._time_s) if before and before[1] > weight else fresh
+        )
         for old in list(book):
             if len(book) > _MOST_WITNESSES or self._time_s - book[old][2] > _OFFSET_MEMORY_S:
                 del book[old]
@@ -77,7 +85,11 @@ class Pairing:
         alike = likeness(contacts, ais, own_mps)
         stations = ais.ids[alike.candidates]
         offset, offset_sigma = self._offsets(stations)
-        by_bearing = odds(alike.residual_rad - offset, np.hypot(alike.sigma_rad, offset_sigma), _CHANCE_BEARING_RAD)
+        by_bearing = odds(
+            alike.residual_rad - offset,
+            np.hypot(alike.sigma_rad, offset_sigma),
+            _CHANCE_BEARING_RAD,
+        )
         now = np.stack([alike.but_for_bearing + by_bearing, alike.but_for_bearing], axis=-1)
         history = self._remembered(contacts.ids[:, None] * _KEY + stations, now, step_s)
         held = np.array([self.pairs.get(n, -1) for n in contacts.ids.tolist()])[:, None] == stations
@@ -87,7 +99,9 @@ class Pairing:
         for at in zip(rows.tolist(), columns.tolist(), strict=True):
             others = gains.copy()
             others[at] = -1
-            if held[at] or (history[at][2] >= _LEAST_HISTORY_S and best - others[pair(-others, 0)].sum() > _LEAD):
+            if held[at] or (
+                history[at][2] >= _LEAST_HISTORY_S and best - others[pair(-others, 0)].sum() > _LEAD
+            ):
                 self.pairs[int(contacts.ids[at[0]])] = int(stations[at[1]])
                 if history[at][0] > _LEAD:
                     self._note(self._witnesses, int(stations[at[1]]), alike, at)

@@ -29,7 +29,9 @@ def born(seen: Sightings, yaw_rad: float) -> tuple[Floats, Floats]:
     states, sigmas = np.zeros((count, STATES)), np.ones((count, STATES))
     states[:, BEARING], states[:, WIDTH : HEIGHT + 1] = seen.bearing + yaw_rad, np.log(seen.sizes)
     # No vessel is much under 3 m across or high, which limits how fast it can swing or grow.
-    nearest = np.minimum(seen.sizes.max(axis=1) / 3, np.abs(seen.nearness) + 2 * seen.nearness_sigma)
+    nearest = np.minimum(
+        seen.sizes.max(axis=1) / 3, np.abs(seen.nearness) + 2 * seen.nearness_sigma
+    )
     sigmas[:, TURN] = sigmas[:, OPENING] = np.clip(_SPEED_MPS * nearest, 0.003, 0.08)
     sigmas[:, NEARNESS] = 0.1
     return states, sigmas[:, :, None] ** 2 * np.eye(STATES)
@@ -58,7 +60,9 @@ def predict(states: Floats, covariances: Floats, dt_s: float, own_change_mps: Fl
 
     scale = _nearness(states, covariances)
     noise = np.zeros_like(states)
-    doubt = np.minimum(covariances[:, NEARNESS, NEARNESS], scale**2) * (own_change_mps @ own_change_mps)
+    doubt = np.minimum(covariances[:, NEARNESS, NEARNESS], scale**2) * (
+        own_change_mps @ own_change_mps
+    )
     noise[:, TURN] = noise[:, OPENING] = (_ACCELERATION_MPS * scale) ** 2 * dt_s + doubt
     # A passing vessel shows us a changing side.
     noise[:, WIDTH : HEIGHT + 1] = (_SIZE_DRIFT**2 + (turn[:, None] * (6, 0.5)) ** 2) * dt_s
@@ -71,7 +75,9 @@ def predict(states: Floats, covariances: Floats, dt_s: float, own_change_mps: Fl
     states[:, NEARNESS] -= opening * nearness * dt_s
     states[:, WIDTH : HEIGHT + 1] -= opening[:, None] * dt_s
     states[:, _ERRORS] *= fading
-    covariances[:] = step @ covariances @ step.transpose(0, 2, 1) + noise[:, :, None] * np.eye(STATES)
+    covariances[:] = step @ covariances @ step.transpose(0, 2, 1) + noise[:, :, None] * np.eye(
+        STATES
+    )
 
 
 def correct(

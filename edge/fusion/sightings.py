@@ -41,10 +41,13 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     width = (bearings[1] - bearings[0]) % math.tau
     sizes = np.maximum(np.column_stack([width, dips[3] - dips[2]]), 1e-5)
 
-    cut = ((boxes[:, :2] < _EDGE_PX) | (boxes[:, 2:] > np.subtract(camera.size, _EDGE_PX))).any(axis=1)
+    outside = (boxes[:, :2] < _EDGE_PX) | (boxes[:, 2:] > np.subtract(camera.size, _EDGE_PX))
+    cut = outside[:, 0] | outside[:, 1]
     loose_px = np.hypot(_LOOSE_PX, _LOOSE_SHARE * sizes_px)
-    bearing_sigma = np.hypot(0.05 + 0.4 * cut, 0) * width
-    bearing_sigma = np.hypot(bearing_sigma, _MOUNT_YAW_ERROR_RAD if view.levelled else _UNLEVELLED_RAD)
+    bearing_sigma = (0.05 + 0.4 * cut) * width
+    bearing_sigma = np.hypot(
+        bearing_sigma, _MOUNT_YAW_ERROR_RAD if view.levelled else _UNLEVELLED_RAD
+    )
 
     height_m = camera.height_m(view.roll_deg, view.pitch_deg)
     slope, dip = np.tan(dips[3]), horizon_dip_rad(height_m)
@@ -54,4 +57,6 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     nearness_sigma = np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m
     nearness_sigma[boxes[:, 3] > camera.size[1] - _EDGE_PX] = np.inf
     bearing = bearings[0] + width / 2
-    return Sightings(bearing, bearing_sigma, sizes, loose_px / sizes_px, nearness, nearness_sigma, cut)
+    return Sightings(
+        bearing, bearing_sigma, sizes, loose_px / sizes_px, nearness, nearness_sigma, cut
+    )

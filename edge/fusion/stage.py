@@ -16,7 +16,17 @@ from edge.fusion.vigilance import Vigilance
 from edge.fusion.warnings import COLLISION_KINDS, TargetWarnings, beacon_condition
 from edge.geometry.earth import LocalPlane
 from edge.messages import (
-    Acknowledge, AlarmTest, ChooseProfile, Finished, Health, Message, Readings, Snapshot, Sounding, Tick, Tracks,
+    Acknowledge,
+    AlarmTest,
+    ChooseProfile,
+    Finished,
+    Health,
+    Message,
+    Readings,
+    Snapshot,
+    Sounding,
+    Tick,
+    Tracks,
 )  # fmt: skip
 from edge.navigation.own_ship import OwnShip
 from edge.situation import Own, Status, Target
@@ -35,7 +45,10 @@ class Fusion(Stage):
     def __init__(self, context: Context) -> None:
         self._context, config = context, context.config
         self._ship, self._vigilance = OwnShip(config), Vigilance(context)
-        self._viewpoints, self._pairing = Viewpoints(config, self._ship), Pairing(config.ship.compass_error_deg)
+        self._viewpoints, self._pairing = (
+            Viewpoints(config, self._ship),
+            Pairing(config.ship.compass_error_deg),
+        )
         self._contacts, self._ais = ContactBook(self._new_id), AisTable(self._new_id)
         self._alarms, self._warnings = AlarmBook(), TargetWarnings()
         self._profile, self._snapshots = config.alarms.profile, Every(SNAPSHOT_S)
@@ -48,8 +61,12 @@ class Fusion(Stage):
     def _mark_unseen(self, view: Viewpoint, ais: Reckoning, heard: list[Target]) -> None:
         level = (ais.offset_m @ (1, 1j)) * np.exp(-1j * math.radians(view.yaw_deg))
         height_m = view.camera.height_m(view.roll_deg, view.pitch_deg)
-        rays = np.column_stack([level.real, level.imag, np.full(len(level), height_m)]) @ view.to_level
-        rows = np.flatnonzero(ais.afloat & (rays[:, 2] > 0.3 * np.abs(level)) & (np.abs(level) < _MARKED_WITHIN_M))
+        rays = (
+            np.column_stack([level.real, level.imag, np.full(len(level), height_m)]) @ view.to_level
+        )
+        rows = np.flatnonzero(
+            ais.afloat & (rays[:, 2] > 0.3 * np.abs(level)) & (np.abs(level) < _MARKED_WITHIN_M)
+        )
         points = view.camera.pixels(rays[rows])
         inside = ((points > 0) & (points < view.camera.size)).all(axis=1)
         for row, (x, y) in zip(rows[inside].tolist(), points[inside].round().tolist(), strict=True):
@@ -61,8 +78,10 @@ class Fusion(Stage):
         fix, way = ship.fix(now_s), ship.way(now_s)
         limits = dangers.limits_of(self._profile, self._context.config.alarms)
         ais = self._ais.reckon(now_s, fix and LocalPlane(*fix.lat_lon))
-        heading = None if tracks and "heading" in tracks.motion.distrusted else ship.heading_at(now_s)
-        heard, threats = [], []
+        heading = (
+            None if tracks and "heading" in tracks.motion.distrusted else ship.heading_at(now_s)
+        )
+        heard, threats = [], list[dangers.Threat]()
         if ais.stations:
             heard = targets.ais_targets(ais, way, heading, ship.compass_error_deg)
             threats += dangers.ais_threats(ais, *targets.ais_approach(ais, way), limits)
@@ -80,7 +99,9 @@ class Fusion(Stage):
                 for seen in targets.camera_targets(contacts, fix, way, ship.compass_error_deg):
                     if (station := self._pairing.pairs.get(seen.id)) in shown_as:
                         shown_as[station].expected_px = None
-                        shown_as[seen.id] = shown_as[station] = targets.fused(seen, shown_as[station])
+                        shown_as[seen.id] = shown_as[station] = targets.fused(
+                            seen, shown_as[station]
+                        )
                     else:
                         shown_as[seen.id] = seen
         beacons = [beacon_condition(s, shown_as[s.id]) for s in ais.stations if s.kind == "beacon"]
@@ -94,23 +115,31 @@ class Fusion(Stage):
         if now_s - self._tested_s < _TEST_S:
             yield Condition("test", "Alarm test", off_after_s=0)
         if off_deg := self._viewpoints.knocked_deg or self._pairing.knocked_deg:
-            text = f"The camera seems to have been knocked by {abs(off_deg):.0f}°: check it, and calibrate"
+            text = f"The camera seems to be knocked by {abs(off_deg):.0f}°: check it, and calibrate"
             yield Condition("knocked", text, on_after_s=10, off_after_s=60)
 
     def _snapshot(self, now_s: float) -> Iterator[Message]:
         context, view, offset_s = self._context, self._viewpoints.last, self._ship.utc_offset_s
-        motion = self._tracks.motion if self._tracks and self._vigilance.has_picture(now_s) else None
+        motion = (
+            self._tracks.motion if self._tracks and self._vigilance.has_picture(now_s) else None
+        )
         own = own_state(self._ship, self._tracks.motion.distrusted if self._tracks else (), now_s)
         watched, parts = self._vigilance.coverage(view, now_s), self._vigilance.parts(own, now_s)
         shown_as, conditions = self._survey(now_s)
-        conditions += [*self._vigilance.conditions(watched, parts, own, now_s), *self._housekeeping(own, now_s)]
+        conditions += [
+            *self._vigilance.conditions(watched, parts, own, now_s),
+            *self._housekeeping(own, now_s),
+        ]
         alarms = self._alarms.update(conditions, now_s)
         self._warnings.note(alarms, shown_as, now_s)
-        listed = sorted((t for number, t in shown_as.items() if number == t.id), key=targets.by_danger)
+        listed = sorted(
+            (t for number, t in shown_as.items() if number == t.id), key=targets.by_danger
+        )
         captured_s = view.time_s if view and motion else None
         status = Status(
-            run_id=context.run_id, camera_id=context.config.camera.id, simulated=context.job.simulated,
-            sequence=context.serials.take("snapshot"), time_s=now_s,
+            run_id=context.run_id, camera_id=context.config.camera.id,
+            simulated=context.job.simulated, sequence=context.serials.take("snapshot"),
+            time_s=now_s,
             utc=None if offset_s is None else now_s + offset_s,
             frame=motion.frame.number if motion else None, capture_time_s=captured_s,
             capture_utc=None if offset_s is None or captured_s is None else captured_s + offset_s,

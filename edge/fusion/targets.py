@@ -17,6 +17,7 @@ from edge.navigation.series import Estimate
 from edge.situation import Target
 
 _DECIMALS = np.array([1, 2, 2, 2, 2, 0, 0, 0, 6, 6, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0])
+_RANGE, _CPA = 5, 15
 _INTERVAL = 1.96
 _UNCALIBRATED_DEG = 10.0
 _VAGUEST_COURSE_DEG, _VAGUEST_SPEED_MPS = 60.0, 3.0
@@ -33,6 +34,11 @@ def _listed(columns: list[Any]) -> list[list[Any]]:
     return rows
 
 
+def _verdicts(row: list[Any], source: str) -> list[Any]:
+    """A target's danger before any alarm is considered, and the source of its range."""
+    return ["unknown" if row[_CPA] is None else "clear", None if row[_RANGE] is None else source]
+
+
 def _way(velocity: Floats, sigma_mps: Floats) -> list[Floats]:
     """Course and speed, each with its sigma, where they mean anything. `velocity` is complex."""
     speed = np.where(sigma_mps < _VAGUEST_SPEED_MPS, np.abs(velocity), np.nan)
@@ -43,7 +49,9 @@ def _way(velocity: Floats, sigma_mps: Floats) -> list[Floats]:
 
 
 def ais_approach(ais: Reckoning, way: Way | None) -> tuple[Floats, Floats]:
-    return closest_approach(ais.offset_m, ais.velocity_mps - (way.north_east_mps if way else np.nan))
+    return closest_approach(
+        ais.offset_m, ais.velocity_mps - (way.north_east_mps if way else np.nan)
+    )
 
 
 def ais_targets(
@@ -51,7 +59,10 @@ def ais_targets(
 ) -> list[Target]:
     (cpa_m, tcpa_s), place = ais_approach(ais, way), ais.offset_m @ (1, 1j)
     range_m, sigma_m = np.abs(place), np.hypot(ais.sigma_m, 5)
-    bearing, bearing_sigma = np.degrees(np.angle(place)).round(2), np.degrees(np.arctan2(sigma_m, range_m))
+    bearing, bearing_sigma = (
+        np.degrees(np.angle(place)).round(2),
+        np.degrees(np.arctan2(sigma_m, range_m)),
+    )
     relative = signed_deg(bearing - (heading.value if heading else math.nan))
     closing_sigma = np.hypot(ais.speed_sigma_mps, way.sigma_mps if way else math.nan)
     cpa_sigma = np.hypot(sigma_m, closing_sigma * tcpa_s)
@@ -64,10 +75,9 @@ def ais_targets(
         cpa_m, cpa_sigma, tcpa_s, cpa_sigma / np.maximum(closing, 0.05),
     ])  # fmt: skip
     return [
-        Target(s.id, "ais", s.kind, s.mmsi, s.name, "unknown" if row[15] is None else "clear",
-               None if row[5] is None else "ais", *row)
+        Target(s.id, "ais", s.kind, s.mmsi, s.name, *_verdicts(row, "ais"), *row)
         for s, row in zip(ais.stations, rows, strict=True)
-    ]  # fmt: skip
+    ]
 
 
 def camera_targets(
@@ -76,16 +86,23 @@ def camera_targets(
     view, tracks, draws = contacts.view, contacts.tracks, contacts.draws
     relative, sigma = np.degrees(contacts.seen.bearing), np.degrees(contacts.seen.bearing_sigma)
     sigma = sigma if view.camera.calibrated else np.hypot(sigma, _UNCALIBRATED_DEG)
-    heading = view.heading if view.heading and view.camera.calibrated else Estimate(math.nan, math.nan, 0)
+    heading = (
+        view.heading if view.heading and view.camera.calibrated else Estimate(math.nan, math.nan, 0)
+    )
     true = (relative + heading.value).round(2) % 360
     true_sigma = np.hypot(sigma, math.hypot(compass_error_deg, heading.sigma))
-    nearness, spread = np.where(contacts.ranged, contacts.means[:, 2], np.nan), _INTERVAL * contacts.sigmas[:, 2]
+    nearness, spread = (
+        np.where(contacts.ranged, contacts.means[:, 2], np.nan),
+        _INTERVAL * contacts.sigmas[:, 2],
+    )
     range_m, towards = 1 / nearness, np.exp(1j * np.radians(true))
     position_sigma = range_m * np.hypot(np.radians(true_sigma), contacts.sigmas[:, 2] * range_m)
     lat_lon = np.full((len(true), 2), np.nan)
     if fix:
         mount = view.camera.settings
-        lever = (mount.forward_m + 1j * mount.starboard_m) * np.exp(1j * math.radians(heading.value))
+        lever = (mount.forward_m + 1j * mount.starboard_m) * np.exp(
+            1j * math.radians(heading.value)
+        )
         lat_lon = LocalPlane(*fix.lat_lon).lat_lon((range_m * towards + lever)[:, None].view(float))
 
     steadied = 1 if view.steadied_by != "unavailable" else np.nan
@@ -102,19 +119,24 @@ def camera_targets(
     rows = _listed([
         contacts.age_s.clip(0), signed_deg(relative), sigma, true, true_sigma,
         range_m, 1 / (nearness + spread), 1 / (nearness - spread),
-        *lat_lon.T, position_sigma + 0 * lat_lon[:, 0], *_way(velocities.mean(axis=1), velocities.std(axis=1)),
-        cpa_m * known, (cpa_high - cpa_low) / 2 * known, tcpa_s * known, (tcpa_high - tcpa_low) / 2 * known,
+        *lat_lon.T, position_sigma + 0 * lat_lon[:, 0],
+        *_way(velocities.mean(axis=1), velocities.std(axis=1)),
+        cpa_m * known, (cpa_high - cpa_low) / 2 * known,
+        tcpa_s * known, (tcpa_high - tcpa_low) / 2 * known,
         1 / np.where(opening < -2 * opening_sigma, -opening, np.nan),
     ])  # fmt: skip
-    described = zip(
-        contacts.ids.tolist(), tracks.kinds.tolist(), rows, tracks.ids.tolist(),
-        tracks.boxes.round(1).tolist(), tracks.measured.tolist(), strict=True,
-    )  # fmt: skip
+    seen = zip(
+        tracks.ids.tolist(),
+        map(tuple, tracks.boxes.round(1).tolist()),
+        tracks.measured.tolist(),
+        strict=True,
+    )
     return [
-        Target(number, "camera", KINDS[kind], None, None, "unknown" if row[15] is None else "clear",
-               None if row[5] is None else "waterline", *[*row, track_id, tuple(box), measured])
-        for number, kind, row, track_id, box, measured in described
-    ]  # fmt: skip
+        Target(number, "camera", KINDS[kind], None, None, *_verdicts(row, "waterline"), *row, *more)
+        for number, kind, row, more in zip(
+            contacts.ids.tolist(), tracks.kinds, rows, seen, strict=True
+        )
+    ]
 
 
 def fused(seen: Target, heard: Target) -> Target:

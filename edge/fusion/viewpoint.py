@@ -71,11 +71,14 @@ class Viewpoints:
         if felt and (camera.knows_tilt or learned):
             # A target off to one side is raised and lowered by roll too.
             weights = (0.4 if abs(camera.settings.yaw_deg or 0) < 20 else 1.0), 1.0
-            timing = [w * math.hypot(a.sigma, a.rate * _TIMING_S) for w, a in zip(weights, felt, strict=True)]
+            timing = [
+                w * math.hypot(a.sigma, a.rate * _TIMING_S)
+                for w, a in zip(weights, felt, strict=True)
+            ]
             sensor = math.hypot(self._own.pitch.error_deg, _MOUNT_ERROR_DEG)
             sigma = math.hypot(_LEAST_SENSOR_ERROR_DEG if learned else sensor, *timing)
             return felt[0].value + self._bias[0], felt[1].value + self._bias[1], math.radians(sigma)
-        return motion.waterline and (*camera.attitude(motion.waterline), math.inf)
+        return (*camera.attitude(motion.waterline), math.inf) if motion.waterline else None
 
     def _steadied(self, view: Viewpoint, motion: Motion) -> Viewpoint:
         last = self.last or view
@@ -83,8 +86,13 @@ class Viewpoints:
             view = view._replace(steadied_by="compass", yaw_deg=view.heading.value)
         elif motion.source in ("flow", "aided") and motion.sigma_px[0] < _STEADY_PX:
             centre = view.camera.matrix[None, :2, 2]
-            turn = last.angles(centre)[0] - view.angles(geometry.moved_points(centre, motion.matrix))[0]
-            view = view._replace(steadied_by="image", yaw_deg=last.yaw_deg + signed_deg(math.degrees(turn[0])))
+            turn = (
+                last.angles(centre)[0]
+                - view.angles(geometry.moved_points(centre, motion.matrix))[0]
+            )
+            view = view._replace(
+                steadied_by="image", yaw_deg=last.yaw_deg + signed_deg(math.degrees(turn[0]))
+            )
             self._flowed_s = view.time_s
         elif view.time_s - self._flowed_s < _FLOW_GAP_S:
             view = view._replace(steadied_by="image", yaw_deg=last.yaw_deg)
@@ -100,5 +108,7 @@ class Viewpoints:
             sigma_rad = math.inf
         heading = None if "heading" in motion.distrusted else self._own.heading_at(time_s)
         lie = roll, pitch, camera.to_level(roll, pitch), sigma_rad, tilt is not None
-        self.last = self._steadied(Viewpoint(camera, time_s, *lie, heading, "unavailable", 0, 0), motion)
+        self.last = self._steadied(
+            Viewpoint(camera, time_s, *lie, heading, "unavailable", 0, 0), motion
+        )
         return self.last

@@ -46,7 +46,9 @@ class Vigilance:
                 for record in message.records:
                     if isinstance(record, AisPosition):
                         self._ais_ports.add(message.port)
-                        self._own_ais_s = message.time_s if record.source == "VDO" else self._own_ais_s
+                        self._own_ais_s = (
+                            message.time_s if record.source == "VDO" else self._own_ais_s
+                        )
             case Tracks(motion):
                 self._tracked_s, self._distrusted = motion.frame.time_s, motion.distrusted
                 self._searched_s = self._tracked_s if message.searched else self._searched_s
@@ -68,20 +70,38 @@ class Vigilance:
 
     def parts(self, own: Own, now_s: float) -> list[Part]:
         parts = [
-            Part(h.name, h.state, h.detail) if now_s - h.time_s < _HEALTH_SILENT_S else Part(h.name, "failed", "no report")
+            Part(h.name, h.state, h.detail)
+            if now_s - h.time_s < _HEALTH_SILENT_S
+            else Part(h.name, "failed", "no report")
             for h in self._health.values()
         ]
-        for name, known in (("position", own.lat is not None), ("heading", own.heading_deg), ("attitude", own.roll_deg)):
+        for name, known in (
+            ("position", own.lat is not None),
+            ("heading", own.heading_deg),
+            ("attitude", own.roll_deg),
+        ):
             if name in self._distrusted:
-                parts.append(Part(name, "failed", "disagrees with the picture, and is left out; check its sign and axes"))
+                parts.append(
+                    Part(
+                        name,
+                        "failed",
+                        "disagrees with the picture, and is left out; check its sign and axes",
+                    )
+                )
             elif known:
                 self._had.add(name)
                 parts.append(Part(name, "ok", "known"))
             else:
-                parts.append(Part(name, "failed", "lost") if name in self._had else Part(name, "degraded", "none received"))
+                parts.append(
+                    Part(name, "failed", "lost")
+                    if name in self._had
+                    else Part(name, "degraded", "none received")
+                )
         return sorted(parts, key=lambda part: part.name)
 
-    def conditions(self, watched: Coverage, parts: list[Part], own: Own, now_s: float) -> Iterator[Condition]:
+    def conditions(
+        self, watched: Coverage, parts: list[Part], own: Own, now_s: float
+    ) -> Iterator[Condition]:
         self._dark_s = now_s if watched.cause == "dark" else self._dark_s
         # Dusk flickers between causes, and night is one state.
         dusk = watched.cause in ("fogged", "obscured") and now_s - self._dark_s < 600
@@ -97,10 +117,16 @@ class Vigilance:
             if part.name in ais_ports:
                 yield Condition("ais_lost", f"AIS lost: {part.detail}", on_after_s=2)
             elif part.name in ("position", "heading", "attitude"):
-                yield Condition(f"{part.name}_lost", f"{part.name.capitalize()} {part.detail}", on_after_s=1)
+                yield Condition(
+                    f"{part.name}_lost", f"{part.name.capitalize()} {part.detail}", on_after_s=1
+                )
             else:
-                yield Condition("fault", f"{part.name.capitalize()}: {part.detail}", part.name, on_after_s=4)
+                yield Condition(
+                    "fault", f"{part.name.capitalize()}: {part.detail}", part.name, on_after_s=4
+                )
         if now_s - self._own_ais_s > _OWN_AIS_SILENT_S:
             yield Condition("ais_lost", "AIS lost: the transponder has stopped reporting")
         if self._ais_ports and "position" not in self._had:
-            yield Condition("position_lost", "No position, so AIS targets cannot raise alarms", on_after_s=30)
+            yield Condition(
+                "position_lost", "No position, so AIS targets cannot raise alarms", on_after_s=30
+            )

@@ -8,7 +8,11 @@ from edge.fusion.dangers import RAISE, Threat
 from edge.situation import Alarm, Target
 
 COLLISION_KINDS = ("cpa", "steady_bearing", "guard_zone", "lost")
-_PHRASES = {"cpa": "will pass close", "steady_bearing": "on a steady bearing and growing", "guard_zone": "in the guard zone"}
+_PHRASES = {
+    "cpa": "will pass close",
+    "steady_bearing": "on a steady bearing and growing",
+    "guard_zone": "in the guard zone",
+}
 _BEACONS = {970: "Search and rescue beacon", 972: "Man overboard beacon", 974: "EPIRB"}
 _LOST_AFTER_S, _LOST_FOR_S = 3.0, 60.0
 _HOLD_S = 6.0
@@ -22,17 +26,33 @@ def _called(target: Target) -> str:
 
 def _whereabouts(target: Target) -> str:
     if (bearing := target.relative_bearing_deg) is not None:
-        where = "ahead" if abs(bearing) < 2 else f"{abs(bearing):.0f}° to {'port' if bearing < 0 else 'starboard'}"
+        where = (
+            "ahead"
+            if abs(bearing) < 2
+            else f"{abs(bearing):.0f}° to {'port' if bearing < 0 else 'starboard'}"
+        )
     else:
-        where = "position unknown" if target.true_bearing_deg is None else f"bearing {target.true_bearing_deg:03.0f}°T"
+        where = (
+            "position unknown"
+            if target.true_bearing_deg is None
+            else f"bearing {target.true_bearing_deg:03.0f}°T"
+        )
     return where if target.range_m is None else f"{where}, {float(f'{target.range_m:.2g}'):.0f} m"
 
 
 def beacon_condition(station: Station, target: Target) -> Condition:
     name = f"{_BEACONS[station.mmsi // 1_000_000]} {station.mmsi}"
     if station.testing:
-        return Condition("beacon_test", f"{name} is being tested", station.id, station.id, raises=target.age_s < 60)
-    return Condition("distress", f"{name}: {_whereabouts(target)}", station.id, station.id, "danger")
+        return Condition(
+            "beacon_test",
+            f"{name} is being tested",
+            station.id,
+            station.id,
+            raises=target.age_s < 60,
+        )
+    return Condition(
+        "distress", f"{name}: {_whereabouts(target)}", station.id, station.id, "danger"
+    )
 
 
 class TargetWarnings:
@@ -40,14 +60,26 @@ class TargetWarnings:
         # For each target with a collision alarm: how it last was, and when.
         self._dangerous: dict[int, tuple[Target, float]] = {}
 
-    def conditions(self, threats: list[Threat], shown_as: dict[int, Target], now_s: float) -> Iterator[Condition]:
+    def conditions(
+        self, threats: list[Threat], shown_as: dict[int, Target], now_s: float
+    ) -> Iterator[Condition]:
         """`shown_as` gives the target for each contact's or station's id."""
         for threat in threats:
             target = shown_as[threat.subject]
             target.danger = "caution"
             text = f"{_called(target)} {_PHRASES[threat.kind]}: {_whereabouts(target)}"
             raises = threat.chance >= RAISE
-            yield Condition(threat.kind, text, threat.subject, target.id, "danger", raises, threat.seconds, 0.7, _HOLD_S)
+            yield Condition(
+                threat.kind,
+                text,
+                threat.subject,
+                target.id,
+                "danger",
+                raises,
+                threat.seconds,
+                0.7,
+                _HOLD_S,
+            )
         for target_id, (target, seen_s) in list(self._dangerous.items()):
             gone_s = now_s - seen_s
             if gone_s > _LOST_FOR_S or (target_id in shown_as and gone_s > 1):

@@ -24,7 +24,8 @@ def to_centres(boxes: Floats) -> Floats:
 
 
 def centres(boxes: Floats) -> Floats:
-    return (boxes[:, :2] + boxes[:, 2:4]) / 2
+    middles: Floats = (boxes[:, :2] + boxes[:, 2:4]) / 2
+    return middles
 
 
 def sizes(boxes: Floats) -> Floats:
@@ -32,7 +33,8 @@ def sizes(boxes: Floats) -> Floats:
 
 
 def areas(boxes: Floats) -> Floats:
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    products: Floats = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    return products
 
 
 def clip(boxes: Floats, width: float, height: float) -> Floats:
@@ -68,8 +70,7 @@ def turned(sizes: Floats, angle_rad: float) -> Floats:
 
 def usable(boxes: Floats) -> Mask:
     """Which boxes have an area, and lie within any picture there could be. NaN is neither."""
-    sound: Mask = (np.abs(boxes) < 1e6).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-    return sound
+    return np.asarray((np.abs(boxes) < 1e6).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
 
 
 def moved_points(points: Floats, matrix: Floats) -> Floats:

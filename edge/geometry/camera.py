@@ -91,7 +91,8 @@ class CameraModel:
     def homography(self, before: Floats, after: Floats) -> Floats:
         """How far things move in the image as the camera turns between two orientations."""
         matrix: Floats = self.matrix @ after.T @ before @ self._inverse
-        return matrix / matrix.item(2, 2)
+        matrix /= matrix.item(2, 2)
+        return matrix
 
     def horizon(self, roll_deg: float, pitch_deg: float) -> Horizon:
         """In undistorted pixels, for the boat's attitude."""

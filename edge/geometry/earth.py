@@ -16,7 +16,8 @@ _Angle = TypeVar("_Angle", float, Floats)
 
 def signed_deg(angle: _Angle) -> _Angle:
     """From -180 to 180."""
-    return (angle + 180) % 360 - 180
+    wrapped: _Angle = (angle + 180) % 360 - 180
+    return wrapped
 
 
 def unit(bearing_deg: float) -> Floats:
@@ -62,10 +63,12 @@ class LocalPlane:
 
     def lat_lon(self, north_east: Floats) -> Floats:
         angle = np.linalg.norm(north_east, axis=-1, keepdims=True) / 6371e3
-        chord = np.concatenate([north_east * np.sinc(angle / np.pi), 6371e3 * (np.cos(angle) - 1)], -1)
+        chord = np.concatenate(
+            [north_east * np.sinc(angle / np.pi), 6371e3 * (np.cos(angle) - 1)], -1
+        )
         x, y, z = np.moveaxis(self._origin + chord @ self._axes, -1, 0)
         lat = np.arctan2(z, np.hypot(x, y) * (1 - _ECCENTRICITY_SQUARED))
-        return np.degrees(np.stack([lat, np.arctan2(y, x)], axis=-1))
+        return np.stack([np.degrees(lat), np.degrees(np.arctan2(y, x))], axis=-1)
 
 
 def depression_rad(range_m: _Angle, height_m: float) -> _Angle:

@@ -7,8 +7,8 @@ import numpy as np
 from edge.arrays import Floats, Ints, Pixels
 from edge.geometry import boxes as geometry
 from edge.inference.found import Found
-from edge.model_facts import DEFAULT_EMBEDDER
 from edge.inference.runtimes import open_network
+from edge.model_facts import DEFAULT_EMBEDDER
 from edge.picture import Picture
 
 CROP_SIZE = (64, 64)

@@ -6,9 +6,11 @@ import numpy as np
 
 from edge.arrays import Floats, Ints
 from edge.geometry import boxes as geometry
+from edge.kinds import KINDS
 
 LOWEST_SCORE, MOST_BOXES = 0.02, 300
 _MOST_CANDIDATES = 1000
+_SAILBOAT = KINDS.index("sailboat")  # whose box is mostly air
 _SAME_IOU, _VOTING_IOU = 0.45, 0.6
 
 
@@ -35,7 +37,7 @@ def without_doubles(found: Found) -> Found:
     found = found.only(strongest(found.scores, 0))
     boxes, areas = found.boxes, geometry.areas(found.boxes)
     weights = found.scores**2
-    open_, kept, placed = np.arange(len(boxes)), [], []
+    open_, kept, placed = np.arange(len(boxes)), list[int](), []
     while len(open_) and len(kept) < MOST_BOXES:
         best, rivals, area = open_[0], boxes[open_], areas[open_]
         common = geometry.intersections(rivals[:1], rivals)[0]
@@ -48,3 +50,16 @@ def without_doubles(found: Found) -> Found:
         placed.append(votes @ rivals / votes.sum())
         open_ = open_[(overlap < _SAME_IOU) & ~nested]
     return found.only(np.array(kept, int))._replace(boxes=np.reshape(placed, (-1, 4)))
+
+
+def without_parts(found: Found) -> Found:
+    """A box within a surer one, and clear of its waterline, is most likely its deckhouse."""
+    sure = found.only((found.scores > 0.4) & (found.kinds != _SAILBOAT))
+    inside = geometry.share_inside(found.boxes, sure.boxes) > 0.8
+    raised = (
+        found.boxes[:, 3, None] < sure.boxes[:, 3] - 0.15 * geometry.sizes(sure.boxes)[:, 1] - 1
+    )
+    part = (inside & raised & (found.scores[:, None] < sure.scores + 0.2)).any(axis=1)
+    return found._replace(
+        scores=np.where(part, np.maximum(0.3 * found.scores, LOWEST_SCORE), found.scores)
+    )

@@ -1,21 +1,19 @@
 """Detector files: Masthead's own, and YOLOv8/11 exports."""
 
-from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Protocol
 
 import cv2
-import msgspec
 import numpy as np
 
 from edge.arrays import Floats, Pixels
 from edge.config import settings
 from edge.errors import MastheadError
-from edge.model_facts import DEFAULT_MODEL, Calibration, facts_beside
 from edge.geometry import boxes as geometry
 from edge.inference.cells import BINS, STRIDES, cell_boxes, cell_grid, softmax
 from edge.inference.found import LOWEST_SCORE, Found, joined, strongest
 from edge.inference.runtimes import Network, open_network
 from edge.kinds import BUOY, KINDS, VESSEL
+from edge.model_facts import DEFAULT_MODEL, Calibration, facts_beside
 
 _SURE_OF_KIND = 0.85
 _LOWEST_LOGIT = -4.5
@@ -83,7 +81,9 @@ class YoloModel:
 
         def starts(length: int, tile: int) -> list[int]:
             spare = max(0, length - tile)
-            return [round(s) for s in np.linspace(0, spare, int(np.ceil(spare / (0.85 * tile))) + 1)]
+            return [
+                round(s) for s in np.linspace(0, spare, int(np.ceil(spare / (0.85 * tile))) + 1)
+            ]
 
         corners = [(x, y) for y in starts(height, size[1]) for x in starts(width, size[0])]
         small = cv2.resize(image, (max(32, width // 64 * 32), max(32, height // 64 * 32)))

@@ -123,7 +123,9 @@ def faster_runtime(model: Path, folder: Path) -> RuntimeName:
     batch = np.zeros((1, 128, 512, 3), np.uint8)
     seconds = {name: seconds_per_run(open_network(model, name), batch) for name in RUNTIMES}
     # The two round differently, so a near tie must not be settled by noise.
-    faster: RuntimeName = "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"
+    faster: RuntimeName = (
+        "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"
+    )
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         record.write_text(faster)

@@ -9,9 +9,16 @@ from edge.arrays import Floats
 from edge.geometry import boxes as geometry
 from edge.geometry.horizon import Horizon
 from edge.geometry.masks import OwnStructure
-from edge.inference.found import Found, joined, without_doubles
+from edge.inference.found import Found, joined, without_doubles, without_parts
 from edge.inference.models import Model
-from edge.inference.views import View, find_waterline, strip_size, strip_view, sweep_views, whole_view
+from edge.inference.views import (
+    View,
+    find_waterline,
+    strip_size,
+    strip_view,
+    sweep_views,
+    whole_view,
+)
 from edge.picture import Picture
 
 # Under the 2 s promised, to allow for the wait for the key frame that completes it.
@@ -88,7 +95,7 @@ class Search:
         self._last_s, self._lead_y = time_s, None
         if far.scores.max(initial=0) > _WORTH_REVISITING:
             self._lead_y = float(geometry.centres(far.boxes)[far.scores.argmax(), 1])
-        found = without_doubles(joined([near, far]))
+        found = without_parts(without_doubles(joined([near, far])))
         found = found._replace(boxes=geometry.clip(found.boxes, width, height))
         own = self._structure.share_of(found.boxes, width, height) > 0.7
         searched = [picture.box] if line else [strip.extent for strip in strips]

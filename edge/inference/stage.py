@@ -9,11 +9,11 @@ import numpy as np
 from edge.config.settings import Config, RuntimeName
 from edge.geometry.masks import OwnStructure
 from edge.inference.appearance import Appearances, Embedder
-from edge.model_facts import DEFAULT_MODEL
 from edge.inference.models import open_model
 from edge.inference.runtimes import faster_runtime
 from edge.inference.search import Search
 from edge.messages import Detections, DetectorLoad, ExpectedHorizon, Frame, Message, Ready, Tick
+from edge.model_facts import DEFAULT_MODEL
 from edge.stage import Context, Stage
 
 _EXPECTATION_S = 0.5

@@ -39,7 +39,8 @@ class View:
     def extent(self) -> Floats:
         """The upright box round the view, in the frame."""
         corners = (np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.size) @ self.to_image[:, :2].T
-        return np.concatenate([corners.min(axis=0), corners.max(axis=0)]) + [*self.to_image[:, 2]] * 2
+        corners += self.to_image[:, 2]
+        return np.concatenate([corners.min(axis=0), corners.max(axis=0)])
 
 
 def whole_view(width: int, height: int, side: int = _WHOLE_SIDE) -> View:

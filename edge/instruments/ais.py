@@ -66,7 +66,9 @@ class Stations:
         name = getattr(message, "shipname", None)
         if message.msg_type == 21:
             name = message.name + (message.name_ext or "") * (len(message.name) == 20)
-        sides = [getattr(message, f"to_{side}", 0) or 0 for side in ("bow", "stern", "port", "starboard")]
+        sides = [
+            getattr(message, f"to_{side}", 0) or 0 for side in ("bow", "stern", "port", "starboard")
+        ]
         news = {
             "name": _text(name),
             "callsign": _text(getattr(message, "callsign", None)),
@@ -108,7 +110,9 @@ class AisReader:
             if late or self._sentences - partial.sentence > _FRAGMENT_SENTENCES:
                 self._rejections["AIS message incomplete"] += self._partials.pop(key).parts
 
-    def _whole(self, key: tuple[str, ...], part: int, last: int, payload: str, time_s: float) -> str:
+    def _whole(
+        self, key: tuple[str, ...], part: int, last: int, payload: str, time_s: float
+    ) -> str:
         """The whole payload once its last part has come, and until then nothing."""
         self.abandon(time_s)
         before = self._partials.pop(key, None)

@@ -44,7 +44,9 @@ def _tcp(address: tuple[str | None, int]) -> Link:
 
 
 def _udp(address: tuple[str, int], ending: bytes) -> Link:
-    with socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM) as link:
+    with socket.socket(
+        socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM
+    ) as link:
         link.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         link.bind(address)
         while True:

@@ -136,9 +136,9 @@ def _xdr(f: _Fields) -> list[Record]:
     angles: list[float | None] = [None, None]
     for place in range(3, len(f.data)):
         axis = _XDR_AXES.get(f[place].upper())
-        if axis is not None and (f[place - 3], f[place - 1]) == ("A", "D"):
-            if _NUMBER.fullmatch(f[place - 2]):
-                angles[axis] = f.number(place - 2, -90, 90)
+        in_degrees = (f[place - 3], f[place - 1]) == ("A", "D")
+        if axis is not None and in_degrees and _NUMBER.fullmatch(f[place - 2]):
+            angles[axis] = f.number(place - 2, -90, 90)
     if angles == [None, None]:
         raise Rejected("not used")
     return [Attitude(*angles)]

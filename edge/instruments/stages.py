@@ -73,7 +73,10 @@ class Decoding(Stage):
         self._last[port], sound = received, decoder.sound
         if not received.data:
             decoder.cut()
-        found = [as_mounted(r, self._instruments[port]) for r in decoder.feed(received.data, received.time_s)]
+        found = [
+            as_mounted(r, self._instruments[port])
+            for r in decoder.feed(received.data, received.time_s)
+        ]
         if decoder.sound > sound:
             self._understood_s[port] = received.time_s
         if found:
@@ -81,14 +84,24 @@ class Decoding(Stage):
 
     def _health(self, port: int, now_s: float) -> Health:
         last, decoder = self._last[port], self._decoders[port]
-        faults = [f"{n} {cause}" for cause, n in decoder.rejections.most_common(4) if cause != "not used"]
+        faults = [
+            f"{n} {cause}" for cause, n in decoder.rejections.most_common(4) if cause != "not used"
+        ]
         state: State = "ok"
         detail = ", ".join([f"{decoder.sound} read", *faults])
         if last.fault and now_s - last.time_s < 4:
             state, detail = "failed", last.fault
         elif now_s - self._understood_s[port] > _QUIET_S:
-            garbled = bool(last.data) and now_s - last.time_s < 2 and last.time_s > self._understood_s[port] + 3
-            state, detail = ("degraded", "nothing readable: check the baud rate") if garbled else ("ok", "quiet")
+            garbled = (
+                bool(last.data)
+                and now_s - last.time_s < 2
+                and last.time_s > self._understood_s[port] + 3
+            )
+            state, detail = (
+                ("degraded", "nothing readable: check the baud rate")
+                if garbled
+                else ("ok", "quiet")
+            )
         name = public_address(self._instruments[port].source)
         return Health(f"port {port}", now_s, state, f"{name}: {detail}")
 

@@ -40,7 +40,9 @@ class Entries:
         assert target.track_id is not None and target.box
         now: Row = {"time_s": status.time_s, "track_id": target.track_id}
         new = target.track_id not in self._tracks
-        row = self._tracks.setdefault(target.track_id, now | {"mmsi": None, "nearest_m": None, "alarmed": False})
+        row = self._tracks.setdefault(
+            target.track_id, now | {"mmsi": None, "nearest_m": None, "alarmed": False}
+        )
         before = row["mmsi"], row["alarmed"], row.get("kind")
         if target.mmsi != row["mmsi"]:
             yield "pairings", now | {"mmsi": target.mmsi}
@@ -67,12 +69,17 @@ class Entries:
             if alarm.acknowledged != bool(before and before.acknowledged):
                 events.append("acknowledged" if alarm.acknowledged else "rearmed")
             facts = {"alarm_id": key, "kind": alarm.kind, "level": alarm.level, "text": alarm.text}
-            yield from (("alarms", now | facts | {"event": e, "target_id": alarm.target_id}) for e in events)
+            yield from (
+                ("alarms", now | facts | {"event": e, "target_id": alarm.target_id}) for e in events
+            )
         self._alarms = alarms
         for part in status.health:
             if self._health.get(part.name) != part.state:
                 self._health[part.name] = part.state
-                yield "health", now | {"part": part.name, "state": part.state, "detail": part.detail}
+                yield (
+                    "health",
+                    now | {"part": part.name, "state": part.state, "detail": part.detail},
+                )
 
     def _watched(self, status: Status, due: bool) -> Iterator[Entry]:
         period, watched = self._coverage, status.coverage
@@ -118,7 +125,12 @@ class Entries:
                     yield "ais", place | way | {"station": r.station, "status": r.status}
             elif isinstance(r, AisStatic) and not r.own:
                 bow, stern, port, starboard = r.dimensions_m or (0, 0, 0, 0)
-                row = {"mmsi": r.mmsi, "name": r.name, "callsign": r.callsign, "ship_type": r.ship_type}
+                row = {
+                    "mmsi": r.mmsi,
+                    "name": r.name,
+                    "callsign": r.callsign,
+                    "ship_type": r.ship_type,
+                }
                 row |= {"length_m": bow + stern or None, "beam_m": port + starboard or None}
                 if self._vessels.get(r.mmsi) != row:
                     self._vessels[r.mmsi] = row

@@ -29,7 +29,7 @@ def parse_time(text: str, end_of_day: bool = False) -> float:
 
 @dataclass(frozen=True)
 class Span:
-    """Rows with no UTC lie in no span of time, and are reached by their run or by having no span."""
+    """Rows with no UTC lie in no span of time. Their run reaches them, and so does no span."""
 
     folder: Path
     start: float | None = None
@@ -38,7 +38,12 @@ class Span:
 
     @classmethod
     def parsed(cls, folder: Path, start: str | None, end: str | None, run_id: str | None) -> "Span":
-        span = cls(folder, parse_time(start) if start else None, parse_time(end, True) if end else None, run_id or None)
+        span = cls(
+            folder,
+            parse_time(start) if start else None,
+            parse_time(end, True) if end else None,
+            run_id or None,
+        )
         if span.start is not None and span.end is not None and span.start >= span.end:
             raise MastheadError("the span ends before it starts")
         if not shelf.log_files(folder, span.run_id):
@@ -55,7 +60,9 @@ class Span:
         for path in shelf.log_files(self.folder, self.run_id)[:: -1 if newest_first else 1]:
             try:
                 connection = shelf.open_to_read(path)
-                touched = connection.execute(f"SELECT 1 FROM coverage WHERE {self.where('coverage')}").fetchone()
+                touched = connection.execute(
+                    f"SELECT 1 FROM coverage WHERE {self.where('coverage')}"
+                ).fetchone()
             except sqlite3.DatabaseError as error:
                 log.warning("%s is left out: %s", path, error)
                 continue
@@ -88,7 +95,10 @@ def runs(span: Span) -> list[dict[str, Any]]:
                 empty = {"run_id": run_id, "start": start, "simulated": bool(simulated), "files": 0}
                 run = found.setdefault(run_id, empty | {"blind_s": 0, "alarms": 0, "tracks": set()})
                 run["tracks"].update(filter(None, tracks[1:-1].split(",")))
-                run["duration_s"], run["blind_s"] = round(duration_s or 0), run["blind_s"] + round(blind_s)
+                run["duration_s"], run["blind_s"] = (
+                    round(duration_s or 0),
+                    run["blind_s"] + round(blind_s),
+                )
                 run["alarms"], run["files"] = run["alarms"] + alarms, run["files"] + 1
     return [run | {"tracks": len(run["tracks"])} for run in found.values()]
 

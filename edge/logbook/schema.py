@@ -16,7 +16,9 @@ def _columns(**names_by_type: str) -> dict[str, Any]:
 
 TABLES = {
     "runs": _columns(text="version source models calibration config", whole="simulated"),
-    "own_ship": _columns(real="lat lon position_sigma_m course_deg speed_kn heading_deg roll_deg pitch_deg"),
+    "own_ship": _columns(
+        real="lat lon position_sigma_m course_deg speed_kn heading_deg roll_deg pitch_deg"
+    ),
     "tracks": _columns(
         whole="track_id target_id mmsi alarmed", text="kind name", real="duration_s nearest_m"
     ),
@@ -28,7 +30,9 @@ TABLES = {
         "course_deg course_sigma_deg speed_kn speed_sigma_kn cpa_m cpa_sigma_m tcpa_s tcpa_sigma_s",
     ),
     "pictures": _columns(whole="track_id", real="quality", blob="jpeg"),
-    "ais": _columns(whole="mmsi status", text="station", real="lat lon speed_kn course_deg heading_deg"),
+    "ais": _columns(
+        whole="mmsi status", text="station", real="lat lon speed_kn course_deg heading_deg"
+    ),
     "vessels": _columns(whole="mmsi ship_type length_m beam_m", text="name callsign"),
     "pairings": _columns(whole="track_id mmsi"),
     "alarms": _columns(text="event alarm_id kind level text", whole="target_id"),

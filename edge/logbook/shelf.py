@@ -57,7 +57,9 @@ def is_damage(error: Exception) -> bool:
 
 def open_to_read(path: Path) -> sqlite3.Connection:
     """In one transaction, so that it shows one moment however the writer goes on."""
-    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
+    connection = sqlite3.connect(
+        f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None
+    )
     connection.execute("BEGIN")
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
         raise MastheadError(f"{path}: log format {version} needs a later Masthead")

@@ -58,7 +58,10 @@ class Logbook(Stage):
             writer.date(offset_s)
             self._dated = True
         dated = [
-            (table, self._ids | row | {"utc": None if offset_s is None else row["time_s"] + offset_s})
+            (
+                table,
+                self._ids | row | {"utc": None if offset_s is None else row["time_s"] + offset_s},
+            )
             for table, row in self._waiting
         ]
         writer.write(dated)
@@ -76,7 +79,9 @@ class Logbook(Stage):
         if damaged := self._writer.damaged:
             self._writer.damaged, self._damage, self._damaged_s = None, damaged, self._now_s
         if self._now_s - self._damaged_s < _DAMAGE_SHOWN_S:
-            return Health("log", self._now_s, "failed", f"a damaged file was set aside as {self._damage}")
+            return Health(
+                "log", self._now_s, "failed", f"a damaged file was set aside as {self._damage}"
+            )
         return Health("log", self._now_s, "ok", usage)
 
     def handle(self, message: Message) -> Iterator[Message]:

@@ -45,11 +45,17 @@ class Writer:
 
     def _set_aside(self, path: Path) -> None:
         size, self.damaged = shelf.size_of(path), shelf.set_aside(path)
-        self.removals.append({"file": path.name, "bytes": size, "reason": f"damaged: kept as {self.damaged}"})
+        self.removals.append(
+            {"file": path.name, "bytes": size, "reason": f"damaged: kept as {self.damaged}"}
+        )
 
     def _prune(self) -> None:
         """Leaves room for the file that is about to be written."""
-        sizes = {path: shelf.size_of(path) for path in shelf.log_files(self._folder) if shelf.is_ours(path)}
+        sizes = {
+            path: shelf.size_of(path)
+            for path in shelf.log_files(self._folder)
+            if shelf.is_ours(path)
+        }
         self._others_bytes = sum(sizes.values())
         for path, size in sizes.items():
             if self._others_bytes <= self._cap_bytes * (1 - 1.5 / _FILES_IN_CAP):
@@ -88,7 +94,9 @@ class Writer:
             with self._connection as connection:
                 for table, row in batch:
                     names, marks = '", "'.join(row), ", ".join("?" * len(row))
-                    connection.execute(f'REPLACE INTO {table} ("{names}") VALUES ({marks})', [*row.values()])
+                    connection.execute(
+                        f'REPLACE INTO {table} ("{names}") VALUES ({marks})', [*row.values()]
+                    )
         except sqlite3.DatabaseError as error:
             if shelf.is_damage(error):
                 self._connection.close()
@@ -103,7 +111,10 @@ class Writer:
                 with closing(_connect(path)) as connection, connection:
                     if connection.execute("SELECT utc IS NULL FROM runs").fetchall() != [(0,)]:
                         for table in schema.TABLES:
-                            connection.execute(f"UPDATE {table} SET utc = time_s + ? WHERE utc IS NULL", [utc_offset_s])
+                            connection.execute(
+                                f"UPDATE {table} SET utc = time_s + ? WHERE utc IS NULL",
+                                [utc_offset_s],
+                            )
             except sqlite3.DatabaseError as error:
                 if not shelf.is_damage(error):
                     raise

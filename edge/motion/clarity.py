@@ -26,7 +26,11 @@ class ClarityMeter:
     def _frozen(self, grey: Pixels, time_s: float) -> bool:
         """A live picture of water always changes. A clock drawn on a frozen one changes little."""
         before = self._reference
-        if before is None or before.shape != grey.shape or (cv2.absdiff(grey, before) > 1).mean() > 0.01:
+        if (
+            before is None
+            or before.shape != grey.shape
+            or (cv2.absdiff(grey, before) > 1).mean() > 0.01
+        ):
             self._reference, self._changed_s = grey, time_s
         return time_s - self._changed_s > _FROZEN_S
 
@@ -41,7 +45,9 @@ class ClarityMeter:
         edges = np.abs(cv2.filter2D(columns, -1, np.array([[-1.0], [0], [0], [0], [1]]))) * ~own
         rows = np.arange(len(grey))[:, None]
         if line:
-            middle = line.y_at((np.arange(size[0]) + 0.5) * grey.shape[1] * shrink / size[0]) / shrink
+            middle = (
+                line.y_at((np.arange(size[0]) + 0.5) * grey.shape[1] * shrink / size[0]) / shrink
+            )
             band = np.abs(rows - middle) < _BAND * len(grey) + 2
         else:
             band = np.broadcast_to(rows < 0.7 * len(grey), own.shape)

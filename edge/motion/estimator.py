@@ -1,4 +1,4 @@
-"""The camera's motion from frame to frame. Flow, horizon and attitude each stand in for the others."""
+"""The camera's motion between frames. Flow, horizon and attitude stand in for one another."""
 
 import math
 from typing import NamedTuple
@@ -84,17 +84,25 @@ class MotionEstimator:
         )
         return fit and Fit(enlarge @ fit.matrix @ reduce, fit.sigma_px * shrink, fit.inliers)
 
-    def _find_sea(self, picture: Picture, guess: Floats, expected: Horizon | None) -> SeaLine | None:
+    def _find_sea(
+        self, picture: Picture, guess: Floats, expected: Horizon | None
+    ) -> SeaLine | None:
         waterline = self.scenery.waterline(picture.width)
         waterline = waterline and waterline.moved(guess, picture.width)
         followed = self._sea and self._sea.line.moved(guess, picture.width)
-        self._line = waterline or expected or (self._line and self._line.moved(guess, picture.width))
+        self._line = (
+            waterline or expected or (self._line and self._line.moved(guess, picture.width))
+        )
         for line in filter(None, (followed, waterline or expected)):
             sea = find_sea_line(picture.planes[0], self._camera, line)
             middle = np.array(picture.width / 2)
             # A straight cloud or wall is no horizon unless the detector sees water end there.
             judge = waterline or expected
-            if sea and judge and abs(sea.line.y_at(middle) - judge.y_at(middle)) < 0.012 * picture.width:
+            if (
+                sea
+                and judge
+                and abs(sea.line.y_at(middle) - judge.y_at(middle)) < 0.012 * picture.width
+            ):
                 self._line = sea.line
                 return sea
         return None
@@ -107,7 +115,9 @@ class MotionEstimator:
         span_s = (last.frame.time_s if last else frame.time_s), frame.time_s
         step_s = min(span_s[1] - span_s[0], _LONGEST_STEP_S)
         unknown_px = _UNKNOWN_RATE * frame.width * step_s
-        motion = Motion(frame, last.frame.number if last else 0, np.eye(3), (unknown_px,) * 2, "none")
+        motion = Motion(
+            frame, last.frame.number if last else 0, np.eye(3), (unknown_px,) * 2, "none"
+        )
         sensed = self._sensed(span_s, unknown_px)
         self.expected_horizon = sensed and sensed.horizon
         guess = sensed.matrix if sensed else last.matrix if last else np.eye(3)
@@ -150,7 +160,9 @@ class MotionEstimator:
             seen = motion_between(before.line, after.line, centre)
             self.agreement.note(camera, seen, span_s, shows_yaw=False)
         if fit and sensed:
-            seen, felt = (geometry.moved_points(centre[None], m)[0] for m in (fit.matrix, sensed.matrix))
+            seen, felt = (
+                geometry.moved_points(centre[None], m)[0] for m in (fit.matrix, sensed.matrix)
+            )
             # Flow can lock onto a wave or a passing ship; a trusted IMU cannot.
             if (np.abs(seen - felt) > 4 * np.add(sensed.sigma_px, fit.sigma_px) + 2).any():
                 fit = None
@@ -159,7 +171,11 @@ class MotionEstimator:
             motion.source = "aided" if sensed else "flow"
             return
         if sensed:
-            motion.matrix, motion.sigma_px, motion.source = sensed.matrix, sensed.sigma_px, "attitude"
+            motion.matrix, motion.sigma_px, motion.source = (
+                sensed.matrix,
+                sensed.sigma_px,
+                "attitude",
+            )
         if before and after:
             carried = before.line.moved(motion.matrix, width)
             motion.matrix = motion_between(carried, after.line, centre) @ motion.matrix

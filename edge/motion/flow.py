@@ -58,11 +58,11 @@ def _corners(image: Pixels, allowed: Pixels) -> Floats:
     if min(width, height) < 4:
         return np.empty((0, 2), np.float32)
     found = cv2.goodFeaturesToTrack(image[part], _CORNERS, 0.02, spacing, mask=allowed[part])
-    return np.empty((0, 2), np.float32) if found is None else found[:, 0] + np.float32([x, y])
+    return np.array(np.reshape([] if found is None else found, (-1, 2)) + (x, y), np.float32)
 
 
 class Flow:
-    """Works on small grey images. Corners are followed from frame to frame, and renewed at times."""
+    """Works on small grey images. Corners are followed between frames, and renewed at times."""
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
@@ -76,11 +76,14 @@ class Flow:
         # Only the rows that hold corners, as the pyramids cost more than the points do.
         margin = _WINDOW[0] << (levels - 1)
         top = max(0, int(min(points[:, 1].min(), start[:, 1].min())) - margin)
-        rows = slice(top, max(top + margin, int(max(points[:, 1].max(), start[:, 1].max())) + margin))
+        rows = slice(
+            top, max(top + margin, int(max(points[:, 1].max(), start[:, 1].max())) + margin)
+        )
         lift = np.array([0, top], np.float32)
         after, status, _ = cv2.calcOpticalFlowPyrLK(
-            before[rows], image[rows], points - lift, start - lift, winSize=_WINDOW, maxLevel=levels,
-            criteria=_STOP, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, minEigThreshold=1e-3,
+            before[rows], image[rows], points - lift, start - lift, winSize=_WINDOW,
+            maxLevel=levels, criteria=_STOP,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW, minEigThreshold=1e-3,
         )  # fmt: skip
         found = status[:, 0] > 0
         before_points, after = points[found], after[found] + lift

@@ -37,21 +37,27 @@ class Scenery:
 
     def waterline(self, width: int) -> Horizon | None:
         line = self._scene and self._scene.waterline
-        return line.moved(self._since_key[self._scene.number], width) if self._scene and line else None
+        return (
+            line.moved(self._since_key[self._scene.number], width) if self._scene and line else None
+        )
 
     def fixed_things(self, shape: tuple[int, ...], shrink: int) -> Pixels:
-        """A mask, `shrink` times smaller than the frame, of all but water, targets and our own boat."""
+        """A mask, `shrink` times smaller than the frame, of all but water, targets and our boat."""
         size, scene = (shape[1], shape[0]), self._scene
         allowed: Pixels = 1 - self._structure.covering(size)
         if scene is None:
             return allowed
-        dry = cv2.resize((scene.water < 0.5).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+        dry = cv2.resize(
+            (scene.water < 0.5).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST
+        )
         if scene.waterline:
             # Whatever is dry below the waterline is afloat, or is our own rail.
             y = scene.waterline.y_at(np.array([0, size[0] * shrink])) / shrink - 1
             below = [(0, y[0]), (size[0], y[1]), (size[0], 4 * size[1]), (0, 4 * size[1])]
             cv2.fillConvexPoly(dry, np.array(below, np.int32), [0])
-        for box in (scene.boxes[scene.scores > _TARGET_SCORE] / shrink + (-3, -3, 4, 4)).astype(int):
+        for box in (scene.boxes[scene.scores > _TARGET_SCORE] / shrink + (-3, -3, 4, 4)).astype(
+            int
+        ):
             dry[max(box[1], 0) : box[3], max(box[0], 0) : box[2]] = 0
         moved = self._since_key[scene.number][:2] / (1, 1, shrink)
         allowed &= cv2.warpAffine(dry, moved, size, flags=cv2.INTER_NEAREST)

@@ -10,7 +10,16 @@ from edge.config.settings import Config
 from edge.geometry.earth import KNOT_MPS, LocalPlane, unit
 from edge.messages import Readings
 from edge.navigation.series import AngleSeries, Chooser, Estimate
-from edge.records import AisPosition, Attitude, Heading, Position, RateOfTurn, Utc, Variation, Velocity
+from edge.records import (
+    AisPosition,
+    Attitude,
+    Heading,
+    Position,
+    RateOfTurn,
+    Utc,
+    Variation,
+    Velocity,
+)
 
 _FIX_STALE_S, _ANGLE_STALE_S = 5.0, 2.5
 _FIX_ERROR_M, _SPEED_ERROR_MPS, _ACCELERATION_MPS2 = 5.0, 0.15, 0.2
@@ -63,7 +72,9 @@ class OwnShip:
                 case Position():
                     self._hear_position(source, time_s, record, rank=1)
                 case AisPosition(own=True, lat=float(lat), lon=float(lon), source="VDO"):
-                    self._hear_position(source, time_s, Position(lat, lon, record.sog, record.cog), 0)
+                    self._hear_position(
+                        source, time_s, Position(lat, lon, record.sog, record.cog), 0
+                    )
                 case Velocity(sog, cog):
                     self._hear_way(source, time_s, sog, cog, rank=1)
                 case RateOfTurn(per_minute):
@@ -92,7 +103,9 @@ class OwnShip:
         if position.sog is not None:
             self._hear_way(source, time_s, position.sog, position.cog, rank)
 
-    def _hear_way(self, source: str, time_s: float, sog: float, cog: float | None, rank: int) -> None:
+    def _hear_way(
+        self, source: str, time_s: float, sog: float, cog: float | None, rank: int
+    ) -> None:
         if (cog is not None or sog < _STEERAGE_KN) and self._log.accepts(source, time_s, rank):
             self._way = time_s, np.zeros(2) if cog is None else unit(cog) * sog * KNOT_MPS
 

@@ -54,7 +54,9 @@ class AngleSeries:
         self._rival = source, time_s, count + (time_s > last_s) if unbroken else 1
         return self._rival[2] >= 5
 
-    def add(self, source: str, time_s: float, degrees: float, error_deg: float, rank: int = 0) -> None:
+    def add(
+        self, source: str, time_s: float, degrees: float, error_deg: float, rank: int = 0
+    ) -> None:
         before = self._chooser.source
         if source != before and self._outpaces(source, time_s):
             self._chooser.accepts(source, time_s, 2 * rank + 1)
@@ -100,4 +102,6 @@ class AngleSeries:
 
     @property
     def period_s(self) -> float:
-        return (self._times[-1] - self._times[0]) / max(1, len(self._times) - 1) if self._times else 0
+        return (
+            (self._times[-1] - self._times[0]) / max(1, len(self._times) - 1) if self._times else 0
+        )

@@ -25,14 +25,27 @@ def _drawn(picture: Picture, tracks: Tracks, size: tuple[int, int]) -> av.VideoF
     planes = [packed[: size[1]], *packed[size[1] :].reshape(2, size[1] // 2, size[0] // 2)]
     for channel, (source, plane) in enumerate(zip(picture.planes, planes, strict=True)):
         cv2.resize(source, plane.shape[::-1], plane)
-        corners = (tracks.boxes * np.tile(np.divide(plane.shape, source.shape)[::-1], 2)).round() // (2 if channel else 1)
-        for number, box, kind in zip(tracks.ids.tolist(), corners.astype(int).tolist(), tracks.kinds, strict=True):
+        corners = (
+            tracks.boxes * np.tile(np.divide(plane.shape, source.shape)[::-1], 2)
+        ).round() // (2 if channel else 1)
+        for number, box, kind in zip(
+            tracks.ids.tolist(), corners.astype(int).tolist(), tracks.kinds, strict=True
+        ):
             level = [_COLOURS_YUV[number % len(_COLOURS_YUV)][channel]]
             cv2.rectangle(plane, box[:2], box[2:], level, 1 if channel else 2)
             if not channel:
                 for shade, weight in ((16, 3), (235, 1)):
                     label = f"{number} {KINDS[kind]}" if kind else str(number)
-                    cv2.putText(plane, label, (box[0], max(box[1] - 5, 12)), cv2.FONT_HERSHEY_SIMPLEX, 0.45, [shade], weight, cv2.LINE_AA)
+                    cv2.putText(
+                        plane,
+                        label,
+                        (box[0], max(box[1] - 5, 12)),
+                        cv2.FONT_HERSHEY_SIMPLEX,
+                        0.45,
+                        [shade],
+                        weight,
+                        cv2.LINE_AA,
+                    )
     return av.VideoFrame.from_numpy_buffer(packed, "yuv420p")
 
 
@@ -42,7 +55,9 @@ class _Film:
         self.size = round(width * scale) & ~1, round(height * scale) & ~1
         self.container = av.open(f"file:{path}", "w")
         options = {"preset": "ultrafast", "crf": "25", "threads": "1"}
-        self.stream = self.container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
+        self.stream = self.container.add_stream(
+            "libx264", Fraction(fps).limit_denominator(1001), options
+        )
         (self.stream.width, self.stream.height), self.stream.pix_fmt = self.size, "yuv420p"
 
 
@@ -59,7 +74,9 @@ class VideoWriter(Stage):
             case Tracks(motion):
                 frame = motion.frame
                 try:
-                    film = self._film = self._film or _Film(self._path, frame.width, frame.height, self._fps)
+                    film = self._film = self._film or _Film(
+                        self._path, frame.width, frame.height, self._fps
+                    )
                     drawn = _drawn(self._pictures.read(frame), message, film.size)
                     yield Released(frame.number)
                     drawn.pts = frame.number - 1

@@ -27,7 +27,9 @@ class PlotterOutput(Stage):
             yield Health("plotter", now_s, "ok", self._settings.output)
         except OSError as error:
             self.close()
-            yield Health("plotter", now_s, "failed", f"{self._settings.output}: {error.strerror or error}")
+            yield Health(
+                "plotter", now_s, "failed", f"{self._settings.output}: {error.strerror or error}"
+            )
 
     def close(self) -> None:
         if outlet := self._outlet:

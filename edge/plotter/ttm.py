@@ -22,7 +22,8 @@ def ttm(number: int, target: Target, status: str, utc: float | None) -> bytes:
     way = _UNKNOWN_WAY
     if target.speed_kn is not None and target.course_deg is not None:
         way = f"{target.speed_kn:.1f},{round(target.course_deg, 1) % 360:.1f}"
-    place = f"{field(max(target.range_m or 0, 2), NAUTICAL_MILE_M, 3)},{round(target.true_bearing_deg or 0, 1) % 360:.1f}"
+    bearing = round(target.true_bearing_deg or 0, 1) % 360
+    place = f"{field(max(target.range_m or 0, 2), NAUTICAL_MILE_M, 3)},{bearing:.1f}"
     approach = f"{field(target.cpa_m, NAUTICAL_MILE_M, 2)},{field(target.tcpa_s, 60, 1)}"
     clock = "" if utc is None else f"{datetime.fromtimestamp(utc, UTC):%H%M%S}"
     head, tail = f"RATTM,{number:02},{place},T,{way},T,{approach},N,", f",{status},,{clock},A"
@@ -38,7 +39,11 @@ class TargetNumbers:
         self._sent: dict[int, tuple[int, Target]] = {}
 
     def sentences(self, snapshot: Snapshot) -> Iterator[bytes]:
-        placed = (t for t in snapshot.targets if t.source == "camera" and t.range_m and t.true_bearing_deg is not None)
+        placed = (
+            t
+            for t in snapshot.targets
+            if t.source == "camera" and t.range_m and t.true_bearing_deg is not None
+        )
         room = len(self._free) + len(self._sent)
         wanted = {target.id: target for target in list(placed)[:room]}
         yield from self.farewells(self._sent.keys() - wanted.keys())

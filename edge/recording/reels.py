@@ -5,7 +5,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -74,7 +74,9 @@ def _entries(reel: Path) -> Iterator[Entry]:
                 return
             entry: Entry = _decode(data)
             if isinstance(entry, Header) and entry.format > FORMAT_VERSION:
-                raise MastheadError(f"{reel}: recording format {entry.format} needs a later Masthead")
+                raise MastheadError(
+                    f"{reel}: recording format {entry.format} needs a later Masthead"
+                )
             yield entry
 
 

@@ -24,10 +24,16 @@ class _Reels:
         self._folder, self._run_id, self._cap_bytes = folder, run_id, cap_bytes
         self._reel_bytes = min(cap_bytes / _REELS_IN_CAP, _LARGEST_REEL)
         self._file: BinaryIO | None = None
-        self.recording = next((r for r in reels.recordings(folder) if r.name.endswith(run_id)), None)
+        self.recording = next(
+            (r for r in reels.recordings(folder) if r.name.endswith(run_id)), None
+        )
 
     def _prune(self, room_bytes: float) -> None:
-        sizes = {r: r.stat().st_size for each in reels.recordings(self._folder) for r in reels.reels(each)}
+        sizes = {
+            r: r.stat().st_size
+            for each in reels.recordings(self._folder)
+            for r in reels.reels(each)
+        }
         total = sum(sizes.values())
         for reel, size in sizes.items():
             if total + room_bytes > self._cap_bytes:
@@ -41,7 +47,9 @@ class _Reels:
         if not self._file or self._file.tell() + len(data) > self._reel_bytes:
             self.close()
             if not self.recording:
-                last = [int(path.name.split("-")[1]) for path in reels.recordings(self._folder)[-1:]]
+                last = [
+                    int(path.name.split("-")[1]) for path in reels.recordings(self._folder)[-1:]
+                ]
                 self.recording = self._folder / f"recording-{sum(last) + 1:06}-{self._run_id}"
             self.recording.mkdir(parents=True, exist_ok=True)
             number = sum(int(reel.stem) for reel in reels.reels(self.recording)[-1:]) + 1
@@ -67,7 +75,9 @@ class Recorder(Stage):
     def __init__(self, context: Context) -> None:
         config, job, self._spool = context.config, context.job, context.spool
         assert config.recording
-        self._reels = _Reels(config.recording_folder, context.run_id, config.recording.size_mb * 1e6)
+        self._reels = _Reels(
+            config.recording_folder, context.run_id, config.recording.size_mb * 1e6
+        )
         facts = reels.FORMAT_VERSION, __version__, context.run_id, job.simulated, job.faults
         self._preamble = self._header = reels.packed(reels.Header(*facts, public_settings(config)))
         self._clips = config.recording.keep == "alarms"
@@ -107,7 +117,9 @@ class Recorder(Stage):
                 self._keep(message.time_s, reels.Turn(message))
             case Ready(runtime):
                 self._preamble = self._header + reels.packed(reels.Runtime(runtime))
-                self._held.append((self._held[-1][0] if self._held else 0, reels.packed(reels.Runtime(runtime))))
+                self._held.append(
+                    (self._held[-1][0] if self._held else 0, reels.packed(reels.Runtime(runtime)))
+                )
             case Snapshot(status) if self._clips:
                 alarms = {alarm.id for alarm in status.alarms}
                 if alarms - self._alarms:
@@ -115,7 +127,9 @@ class Recorder(Stage):
                 self._alarms = alarms
             case Tick(now_s) if self._reports.due(now_s):
                 self._write(now_s)
-                yield Health("recording", now_s, "failed" if self._fault else "ok", self._fault or "running")
+                yield Health(
+                    "recording", now_s, "failed" if self._fault else "ok", self._fault or "running"
+                )
 
     def close(self) -> None:
         self._write(self._held[-1][0] if self._held else 0)

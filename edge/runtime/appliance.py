@@ -14,10 +14,14 @@ from edge.stage import Every, Job
 _FUSION_SILENT_S, _FUSION_START_S = 3.0, 10.0
 
 
-def run_live(config: Config, job: Job, listens: tuple[type[Message], ...] = ()) -> Iterator[Message | None]:
+def run_live(
+    config: Config, job: Job, listens: tuple[type[Message], ...] = ()
+) -> Iterator[Message | None]:
     """Yields what is listened for, and None several times a second, until it is told to stop."""
     buzzer = Buzzer(config.alarms.buzzer) if config.alarms.buzzer else None
-    with Supervisor(process_table(config, job), new_context(config, job), {Sounding, *listens}) as supervisor:
+    with Supervisor(
+        process_table(config, job), new_context(config, job), {Sounding, *listens}
+    ) as supervisor:
         notify_systemd("READY=1")
         sounding, hot, seconds = False, False, Every(1.0)
         fusion_due_s = time.monotonic() + _FUSION_START_S

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from edge.config.settings import Config
-from edge.messages import End, Finished, Frame, Released
+from edge.messages import End, Finished, Frame, Message, Released
 from edge.runtime.launch import new_context
 from edge.runtime.supervisor import Supervisor
 from edge.runtime.table import process_table
@@ -21,9 +21,17 @@ class Outcome(NamedTuple):
 
 
 def run_batch(config: Config, job: Job, progress: Callable[[int], None]) -> Outcome:
-    awaited = {"tracking", *(n for n, on in (("boxes", job.boxes), ("video", job.video), ("logbook", job.logged)) if on)}
-    frames, problem, first_s, cpu_before = 0, None, 0.0, {}
-    listens = {Frame, Released, End, Finished}
+    awaited = {
+        "tracking",
+        *(
+            n
+            for n, on in (("boxes", job.boxes), ("video", job.video), ("logbook", job.logged))
+            if on
+        ),
+    }
+    frames, first_s, cpu_before = 0, 0.0, {}
+    problem: str | None = None
+    listens: set[type[Message]] = {Frame, Released, End, Finished}
     with Supervisor(process_table(config, job), new_context(config, job), listens) as supervisor:
         for message in supervisor.messages():
             match message:
@@ -31,12 +39,15 @@ def run_batch(config: Config, job: Job, progress: Callable[[int], None]) -> Outc
                     first_s, cpu_before = time.monotonic(), supervisor.cpu_seconds()
                 case Released(frames):
                     progress(frames)
-                case End(_, problem):
-                    pass
+                case End():
+                    problem = message.problem
                 case Finished(stage):
                     awaited.discard(stage)
             if not awaited:
                 break
         seconds = time.monotonic() - first_s if first_s else 0.0
-        cpu_s = {name: round(s - cpu_before.get(name, 0), 3) for name, s in supervisor.cpu_seconds().items()}
+        cpu_s = {
+            name: round(s - cpu_before.get(name, 0), 3)
+            for name, s in supervisor.cpu_seconds().items()
+        }
     return Outcome(frames, seconds, cpu_s, problem, supervisor.stop_signal)

@@ -30,7 +30,9 @@ def temperature_health(degrees_c: float, was_hot: bool, now_s: float) -> Health:
 def notify_systemd(state: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link, suppress(OSError):
-            link.sendto(state.encode(), socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@"))
+            link.sendto(
+                state.encode(), socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@")
+            )
 
 
 class Buzzer:
@@ -47,7 +49,10 @@ class Buzzer:
                 if now_s - self._started_s > _LONGEST_BUZZ_S:
                     self._process.kill()
                 return
-            self._process, self._fault = None, f"its command ended with status {status}" if status else ""
+            self._process, self._fault = (
+                None,
+                f"its command ended with status {status}" if status else "",
+            )
         if sounding and now_s - self._started_s >= _BUZZ_EVERY_S:
             self._started_s = now_s
             try:

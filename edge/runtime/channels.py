@@ -1,4 +1,4 @@
-"""An inbox for each process: a SOCK_SEQPACKET pair, which keeps messages whole and holds no lock."""
+"""An inbox for each process: a SOCK_SEQPACKET pair keeps messages whole and holds no lock."""
 
 import select
 import socket

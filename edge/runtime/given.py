@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.arrays import Floats
 from edge.capture.streams import every_frame
+from edge.config import settings
 from edge.config.settings import Config
 from edge.errors import MastheadError
 from edge.geometry import boxes as geometry
@@ -15,7 +16,6 @@ from edge.inference.found import Found
 from edge.inference.models import open_model
 from edge.inference.search import survey
 from edge.inference.stage import chosen_runtime
-from edge.config import settings
 from edge.messages import Detections, Frame
 from edge.motion.estimator import MotionEstimator
 from edge.picture import Picture
@@ -30,14 +30,20 @@ _SURVEY_S = 0.2
 class GivenDetections:
     """Iterating gives each frame's number and tracks. Rows are a box file's, by frame."""
 
-    def __init__(self, config: Config, detections: dict[int, Floats], motions: dict[int, Floats] | None) -> None:
+    def __init__(
+        self, config: Config, detections: dict[int, Floats], motions: dict[int, Floats] | None
+    ) -> None:
         self._config, self._detections, self._motions = config, detections, motions
         self.tracker = Tracker(tracker_settings(config.tracker))
 
     def _given(self, number: int) -> tuple[Found, Floats | None]:
         rows, motion = self._detections.get(number, _NONE), (self._motions or {}).get(number)
         # Some tools write -1 where they have no score.
-        found = Found(geometry.from_xywh(rows[:, 2:6]), np.where(rows[:, 6] == -1, 1, rows[:, 6]), np.zeros(len(rows), int))
+        found = Found(
+            geometry.from_xywh(rows[:, 2:6]),
+            np.where(rows[:, 6] == -1, 1, rows[:, 6]),
+            np.zeros(len(rows), int),
+        )
         return found, None if motion is None else motion[0, 1:].reshape(2, 3)
 
     def _without_pixels(self) -> Iterator[tuple[int, TrackedBoxes]]:
@@ -45,29 +51,58 @@ class GivenDetections:
         for number in range(min(self._detections, default=1), max(self._detections, default=0) + 1):
             if number in self._detections or not idle:
                 found, motion = self._given(number)
-                yield number, self.tracker.update(found.boxes, found.scores, time_s=number / fps, motion=motion)
+                yield (
+                    number,
+                    self.tracker.update(
+                        found.boxes, found.scores, time_s=number / fps, motion=motion
+                    ),
+                )
                 idle = not len(self.tracker)
 
-    def on_pictures(self, pictures: Iterable[tuple[float, Picture]]) -> Iterator[tuple[int, TrackedBoxes]]:
+    def on_pictures(
+        self, pictures: Iterable[tuple[float, Picture]]
+    ) -> Iterator[tuple[int, TrackedBoxes]]:
         """The shipped detector is asked only where the water is, for the camera's motion."""
         config, runtime = self._config, chosen_runtime(self._config)
-        model, estimator, surveys = open_model(settings.Detector(), runtime), MotionEstimator(config), Every(_SURVEY_S)
+        model, estimator, surveys = (
+            open_model(settings.Detector(), runtime),
+            MotionEstimator(config),
+            Every(_SURVEY_S),
+        )
         appearances = Appearances(Embedder(runtime)) if config.tracker.appearance else None
         number, last_s = 0, -math.inf
         for number, (stamp_s, picture) in enumerate(pictures, 1):
             last_s = time_s = max(stamp_s, last_s + 1e-4)
             found, matrix = self._given(number)
             found = found.only(geometry.usable(found.boxes) & (found.scores >= 0))
-            looks = appearances.describe(picture, found, time_s) if appearances else (np.empty(0, int), _NONE)
-            scene, sigma_px = Detections(number, time_s, *found, *looks, _NONE, None, picture.box[None]), None
+            embedded, embeddings = np.empty(0, int), _NONE
+            if appearances:
+                embedded, embeddings = appearances.describe(picture, found, time_s)
+            whole, sigma_px = picture.box[None], None
+            scene = Detections(number, time_s, *found, embedded, embeddings, _NONE, None, whole)
             if self._motions is None:
-                frame = Frame(number, time_s, picture.width, picture.height, 0, surveys.due(time_s), 0)
+                frame = Frame(
+                    number, time_s, picture.width, picture.height, 0, surveys.due(time_s), 0
+                )
                 motion = estimator.step(frame, picture)
-                matrix, sigma_px = None if motion.source == "none" else motion.matrix, motion.sigma_px
+                matrix, sigma_px = (
+                    None if motion.source == "none" else motion.matrix,
+                    motion.sigma_px,
+                )
                 if frame.key:
                     _, scene.water, scene.waterline = survey(model, picture)
                     estimator.scenery.hear(scene)
-            yield number, self.tracker.update(found.boxes, time_s=time_s, motion=matrix, motion_sigma_px=sigma_px, image=picture, **evidence(scene))
+            yield (
+                number,
+                self.tracker.update(
+                    found.boxes,
+                    time_s=time_s,
+                    motion=matrix,
+                    motion_sigma_px=sigma_px,
+                    image=picture,
+                    **evidence(scene),
+                ),
+            )
         if number < (last := max(self._detections, default=0)):
             raise MastheadError(f"the detections run to frame {last}, but the video has {number}")
 

@@ -43,12 +43,18 @@ class _RecordedPictures:
         if not self._decoder and (codec := video.codec):
             decoder = av.CodecContext.create(codec.name, "r")
             assert isinstance(decoder, av.VideoCodecContext)
-            decoder.extradata, decoder.width, decoder.height = codec.extradata, codec.width, codec.height
+            decoder.extradata, decoder.width, decoder.height = (
+                codec.extradata,
+                codec.width,
+                codec.height,
+            )
             decoder.pix_fmt, self._decoder = codec.pixel_format or "yuv420p", decoder
         if self._decoder and (video.data or not self._decoded):
             self._decoded.clear()
             with suppress(av.FFmpegError):
-                self._decoded += map(picture_of, self._decoder.decode(av.Packet(video.data) if video.data else None))
+                self._decoded += map(
+                    picture_of, self._decoder.decode(av.Packet(video.data) if video.data else None)
+                )
         if video.frame and self._decoded:
             picture = self._pictures[video.frame] = self._decoded.popleft()
             while len(self._pictures) * picture.width * picture.height > self.capacity:

@@ -11,9 +11,9 @@ from types import TracebackType
 from edge.codec import encode
 from edge.errors import MastheadError
 from edge.messages import Failure, Health, Message
-from edge.situation import State
 from edge.runtime.channels import LARGEST_MESSAGE, Inbox
 from edge.runtime.worker import STOP_SIGNALS, Row, Worker
+from edge.situation import State
 from edge.stage import Context, Every
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class Supervisor:
         workers = [Worker(row, context) for row in table]
         for worker in workers:
             others = [(other.inbox, other.row.listens) for other in workers if other is not worker]
-            for inbox, kinds in (*others, (self._inbox, {Failure, *listens})):
+            for inbox, kinds in [*others, (self._inbox, listens | {Failure})]:
                 for kind in kinds:
                     worker.routes.setdefault(kind, []).append(inbox)
         self._charges = [_Charge(worker) for worker in workers]
@@ -118,7 +118,9 @@ class Supervisor:
         if beat_s or charge.pid is None:
             return silence_s > patience_s
         # Loading a model may take long on a small board, but a stopped process is not loading.
-        stopped = os.waitid(os.P_PID, charge.pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        stopped = os.waitid(
+            os.P_PID, charge.pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
+        )
         return silence_s > (patience_s if stopped else _START_PATIENCE_S)
 
     def _take(self, wait_s: float) -> Iterator[Message]:
@@ -142,7 +144,9 @@ class Supervisor:
                 raise MastheadError(charge.reason)
             # Only a worker that keeps failing as it starts is held back.
             settled = now_s - charge.started_s > _SETTLED_S
-            charge.delay_s = _FIRST_DELAY_S if settled else min(2 * charge.delay_s, _LONGEST_DELAY_S)
+            charge.delay_s = (
+                _FIRST_DELAY_S if settled else min(2 * charge.delay_s, _LONGEST_DELAY_S)
+            )
             charge.restart_at_s = now_s + charge.delay_s
             log.warning("%s; restarting it in %.1f s", charge.reason, charge.delay_s)
         elif self._hung(charge, now_s):

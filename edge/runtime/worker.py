@@ -67,7 +67,9 @@ class Worker:
         context, said, witness = self._context, list[Message](), None
         # A journal must reach the recorder before anything that its turn caused.
         if Journal in self.routes and any(stage.replayed for stage in self.row.stages):
-            context = dataclasses.replace(context, pictures=(witness := WitnessedPictures(context.pictures)))
+            context = dataclasses.replace(
+                context, pictures=(witness := WitnessedPictures(context.pictures))
+            )
         serials: list[int] | None = context.serials.taken()
         board = Switchboard(self.row.build(context), said.append if witness else self._publish)
         buffer = memoryview(bytearray(LARGEST_MESSAGE))

@@ -22,7 +22,9 @@ _HIDDEN_FROM_SERVICE = ("/home", "/root", "/tmp", "/var/tmp", "/run/user")
 def _run(*command: str) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise MastheadError(f"{' '.join(command)}: {done.stderr.strip().splitlines()[-1:] or 'failed'}")
+        raise MastheadError(
+            f"{' '.join(command)}: {done.stderr.strip().splitlines()[-1:] or 'failed'}"
+        )
     return done.stdout
 
 
@@ -31,7 +33,9 @@ def _check_board() -> None:
         raise MastheadError("install needs root, and systemd")
     for path in (Path(sys.prefix), Path(sys.executable).resolve(), Path(__file__)):
         if any(path.is_relative_to(folder) for folder in _HIDDEN_FROM_SERVICE):
-            raise MastheadError(f"{path}: the service cannot see this folder; install into /opt/masthead")
+            raise MastheadError(
+                f"{path}: the service cannot see this folder; install into /opt/masthead"
+            )
 
 
 def _place(root: Path, name: str, target: str, mode: int) -> None:
@@ -71,6 +75,7 @@ def install_service(root: Path) -> Iterator[str]:
         if Path("/run/systemd/system").exists():
             _run("systemctl", "daemon-reload")
             _run("systemctl", "restart", "masthead")
-    yield f"Config:  {root / _CONFIG} ({'new: edit it, then `systemctl restart masthead`' if fresh else 'kept'})"
+    next_step = "new: edit it, then `systemctl restart masthead`" if fresh else "kept"
+    yield f"Config:  {root / _CONFIG} ({next_step})"
     yield f"Display: {_addresses(config.display.port)}"
     yield f"Token:   {token}"

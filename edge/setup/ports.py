@@ -25,7 +25,9 @@ class Heard(NamedTuple):
 def serial_ports() -> list[str]:
     """By the names that stay the same from boot to boot, where there are such."""
     stable = {link.resolve(): link for link in Path("/dev/serial/by-id").glob("*")}
-    return [str(stable.get(Path(port.device), port.device)) for port in sorted(list_ports.comports())]
+    return [
+        str(stable.get(Path(port.device), port.device)) for port in sorted(list_ports.comports())
+    ]
 
 
 def listen(instrument: Instrument, seconds: float = _LISTEN_S) -> Heard | bytes:

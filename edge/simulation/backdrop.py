@@ -14,7 +14,9 @@ _GRID_PX = 16
 _COAST_M, _EYE_M = 5000.0, 3.0
 
 
-def smooth_noise(rng: np.random.Generator, size: tuple[int, int], grain: tuple[float, float]) -> Floats:
+def smooth_noise(
+    rng: np.random.Generator, size: tuple[int, int], grain: tuple[float, float]
+) -> Floats:
     """Noise of about unit spread whose blobs are `grain` pixels wide and high."""
     shape = int(size[1] / grain[1]) + 2, int(size[0] / grain[0]) + 2
     return cv2.resize(rng.standard_normal(shape, np.float32), size, interpolation=cv2.INTER_CUBIC)
@@ -51,7 +53,8 @@ class Backdrop:
         blue = self.air + (np.array([205, 150, 98]) - self.air) * up * rng.uniform(0.4, 1)
         cloud = smooth_noise(rng, size, (40, 6)) + 0.4 * smooth_noise(rng, size, (9, 2.5))
         cover = np.clip(cloud - rng.uniform(0, 1.2), 0, 1)[..., None] * up.clip(0, 0.5) * 1.5
-        return cv2.resize((blue + (242 - blue) * cover).clip(0, 255).astype(np.uint8), self._size)
+        small: Pixels = (blue + (242 - blue) * cover).clip(0, 255).astype(np.uint8)
+        return cv2.resize(small, self._size)
 
     def _paint_coast(self, rng: np.random.Generator, sky: Pixels) -> None:
         width, rows = self._size[0], round(0.05 * self._scale)
@@ -64,7 +67,9 @@ class Backdrop:
             for x, y in zip(rng.normal(town, 70, 50), rng.exponential(4, 50), strict=True):
                 corner = int(x), int(rows - 2 - y)
                 far = corner[0] + int(rng.integers(2, 8)), corner[1] - int(rng.integers(2, 6))
-                cv2.rectangle(land, corner, far, (rng.uniform(110, 240) + rng.normal(0, 9, 3)).tolist(), -1)
+                cv2.rectangle(
+                    land, corner, far, (rng.uniform(110, 240) + rng.normal(0, 9, 3)).tolist(), -1
+                )
         alpha = np.clip(ridge * rows - np.arange(rows, 0, -1)[:, None] + 1, 0, 1)[..., None]
         sky[-rows:] = sky[-rows:] + (land - sky[-rows:].astype(float)) * alpha * clear
 

@@ -12,7 +12,14 @@ from edge.arrays import Floats
 # Voyages take their hulls from under this seed, and training takes its own from above it.
 FIRST_TRAINING_SEED = 1_000_000
 _WHITE, _GLASS = (238, 238, 235), (58, 46, 38)
-_PAINTS = ((110, 50, 25), (40, 40, 150), (38, 36, 34), (60, 85, 30), (125, 122, 118), (30, 120, 225))
+_PAINTS = (
+    (110, 50, 25),
+    (40, 40, 150),
+    (38, 36, 34),
+    (60, 85, 30),
+    (125, 122, 118),
+    (30, 120, 225),
+)
 # Beam and freeboard, as shares of the length.
 _PROPORTIONS = {
     "ship": (0.15, 0.055), "ferry": (0.22, 0.06), "vessel": (0.32, 0.12), "kayak": (0.16, 0.06),
@@ -110,7 +117,9 @@ def _above_deck(
     return [crew, _block((-0.4, -0.2), 0.2, (deck + 0.6, deck + 0.85), (110, 130, 180))]
 
 
-def _parts(rng: np.random.Generator, kind: str, length: float, beam: float, deck: float) -> list[Part]:
+def _parts(
+    rng: np.random.Generator, kind: str, length: float, beam: float, deck: float
+) -> list[Part]:
     half = -length / 2, length / 2
     if kind == "wall":
         return [_block(half, beam, (0, deck), rng.normal(130, 1.5, 3))]
@@ -120,7 +129,11 @@ def _parts(rng: np.random.Generator, kind: str, length: float, beam: float, deck
         return [_block(half, beam, (0, deck), colour), tower]
     stripe, side = (_PAINTS[n] for n in rng.integers(len(_PAINTS), size=2))
     white = kind not in ("ship", "kayak") and rng.random() < 0.65
-    paints: list[object] = [stripe, _WHITE if white else side, stripe if rng.random() < 0.4 else _WHITE]
+    paints: list[object] = [
+        stripe,
+        _WHITE if white else side,
+        stripe if rng.random() < 0.4 else _WHITE,
+    ]
     return _topsides(length, beam, deck, paints) + _above_deck(rng, kind, length, beam, deck)
 
 

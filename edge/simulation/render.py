@@ -24,7 +24,9 @@ class Renderer:
         facing = np.flatnonzero(((eye - hull.faces[:, 0]) * hull.normals).sum(axis=1) > 0)
         apart = np.abs(hull.part_centres[facing] - eye)
         # Parts are stacked, so height decides what hides what, and then distance does.
-        facing = facing[np.argsort(-(apart[:, 2] + 0.02 * np.hypot(*apart[:, :2].T)), kind="stable")]
+        facing = facing[
+            np.argsort(-(apart[:, 2] + 0.02 * np.hypot(*apart[:, :2].T)), kind="stable")
+        ]
         corners = hull.faces[facing].reshape(-1, 3) @ placed.turn.T + placed.offset_m
         light = 0.8 + 0.24 * hull.normals[facing] @ (sun @ placed.turn)
         air, clear = self._backdrop.air, self._backdrop.clearness(np.array(placed.range_m))
@@ -38,7 +40,7 @@ class Renderer:
         # Drawn larger and shrunk, so that a far vessel moves and grows by fractions of a pixel.
         zoom = int(np.clip(330 / np.sqrt(part.size / 3), 1, 6))
         canvas = cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
-        faces, colours = self._faces(self._voyage.vessels[placed.index].hull, placed, sun)
+        faces, colours = self._faces(self._voyage.vessels[placed.number].hull, placed, sun)
         fixed = (((faces - (left, top)) * zoom - 0.5) * (1 << _FINE_BITS)).round().astype(np.int32)
         edge = cv2.LINE_AA if zoom == 1 else cv2.LINE_8
         for face, colour in zip(fixed, colours.tolist(), strict=True):

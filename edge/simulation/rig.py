@@ -12,6 +12,7 @@ from typing import Any
 
 import av
 import cv2
+import numpy as np
 from msgspec.structs import replace
 
 from edge.config.settings import Config, Ship
@@ -60,7 +61,7 @@ class Rig:
                 now_s = time.monotonic() - self.start_s
                 number = max(number + 1, int((now_s - self._delay_s) * self._fps) + 1)
                 planes = cv2.cvtColor(renderer.frame(number / self._fps), cv2.COLOR_BGR2YUV_I420)
-                frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+                frame = av.VideoFrame.from_numpy_buffer(planes.view(np.uint8), "yuv420p")
                 frame.pts, frame.time_base = number, Fraction(1, self._fps)
                 self._wait_until(number / self._fps + self._delay_s)
                 film.mux(stream.encode(frame))

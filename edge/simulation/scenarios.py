@@ -76,17 +76,23 @@ class Traffic:
                 return
             self.voyage.vessels.pop()
 
-    def breakwater(self, time_s: float, range_m: float, bearing_deg: float, length_m: float) -> None:
+    def breakwater(
+        self, time_s: float, range_m: float, bearing_deg: float, length_m: float
+    ) -> None:
         """Square to that bearing, with its middle there."""
         for along in np.arange(-length_m / 2, length_m / 2, 19.5):
-            at = time_s, math.hypot(range_m, along), bearing_deg + math.degrees(math.atan2(along, range_m))
+            at = (
+                time_s,
+                math.hypot(range_m, along),
+                bearing_deg + math.degrees(math.atan2(along, range_m)),
+            )
             self.add("wall", 20.0, at, (bearing_deg + 90, 0))
 
 
 def _voyage(seed: int, duration_s: float, usual: dict[str, Any], chosen: dict[str, Any]) -> Traffic:
     heading_deg = float(np.random.default_rng(seed).uniform(0, 360))
-    settings = {"camera": masthead_camera(), "heading_deg": heading_deg} | usual | chosen
-    return Traffic(Voyage(seed, duration_s, **settings))
+    settings: dict[str, Any] = {"camera": masthead_camera(), "heading_deg": heading_deg}
+    return Traffic(Voyage(seed, duration_s, **settings | usual | chosen))
 
 
 def open_water(seed: int, duration_s: float, **settings: Any) -> Voyage:
@@ -121,7 +127,9 @@ def marina(seed: int, duration_s: float, **settings: Any) -> Voyage:
     for ahead in np.arange(40, 260, 14):
         for side in (-28, 28):
             at = 0.0, math.hypot(ahead, side), drift_deg + math.degrees(math.atan2(side, ahead))
-            traffic.add("vessel", float(traffic.rng.uniform(8, 14)), at, (math.copysign(90, side), 0))
+            traffic.add(
+                "vessel", float(traffic.rng.uniform(8, 14)), at, (math.copysign(90, side), 0)
+            )
     traffic.breakwater(0, 300, 0, 500)
     return traffic.voyage
 
@@ -133,24 +141,28 @@ def collision(
     """The first vessel has no AIS, and hits us as the voyage ends."""
     traffic = _voyage(seed, duration_s, {}, settings)
     half_view = (traffic.voyage.camera.field_of_view_deg or 60) / 2
-    traffic.meet(kind, length_m, duration_s, traffic.rng.uniform(-0.75, 0.75) * half_view, closing_kn)
+    traffic.meet(
+        kind, length_m, duration_s, traffic.rng.uniform(-0.75, 0.75) * half_view, closing_kn
+    )
     return traffic.voyage
 
 
 def demo(seed: int, duration_s: float, **settings: Any) -> Voyage:
     """Something of everything in the first minutes, and a vessel with no AIS every five."""
-    turns = tuple((float(s), 25.0 * (-1) ** n) for n, s in enumerate(range(200, int(duration_s), 600)))
+    turns = tuple(
+        (float(s), 25.0 * (-1) ** n) for n, s in enumerate(range(200, int(duration_s), 600))
+    )
     traffic = _voyage(seed, duration_s, {"roll_deg": 3.5, "turns": turns}, settings)
-    traffic.add("ship", 130, (0, 1300, -17), (75, 12), ais=True)
-    traffic.add("ferry", 45, (0, 620, 20), (-110, 12), ais=True)
-    traffic.add("sailboat", 12, (0, 260, -22), (-8, 4), ais=True)
+    traffic.add("ship", 130, (0, 1300, -10), (95, 12), ais=True)
+    traffic.add("ferry", 45, (0, 700, 16), (-70, 14), ais=True)
+    traffic.add("sailboat", 12, (0, 420, -20), (-22, 5.5), ais=True)
     traffic.add("ship", 160, (0, 2200, 140), (20, 15), ais=True)
-    traffic.add("buoy", 2, (0, 230, 25))
+    traffic.add("buoy", 2.5, (160, 230, 80))
     traffic.breakwater(130, 300, -75, 300)
     for time_s in range(75, int(duration_s), 300):
         traffic.meet("vessel", 13, time_s, 7, 12, miss_m=14)
     for time_s in range(150, int(duration_s), 50):
-        traffic.passer_by(time_s, 0.75, 220)
+        traffic.passer_by(time_s, 0.75, 450)
     return traffic.voyage
 
 

@@ -35,7 +35,9 @@ class Fit:
 
     def instruments(self, sources: list[str]) -> list[Instrument]:
         ports = [Instrument(source=source, baud=38400) for source in sources[:IMU]]
-        return ports + [Instrument(source=sources[IMU], baud=115200, protocol="witmotion")] * self.imu
+        return (
+            ports + [Instrument(source=sources[IMU], baud=115200, protocol="witmotion")] * self.imu
+        )
 
 
 def _degrees_and_minutes(angle: float, digits: int, signs: str) -> str:
@@ -66,7 +68,10 @@ def _compass(voyage: Voyage, fit: Fit, rng: np.random.Generator) -> Stream:
 def _imu(voyage: Voyage, fit: Fit, rng: np.random.Generator) -> Stream:
     bias = rng.normal(0, 0.2, 2)
     for time_s in np.arange(0, voyage.duration_s * fit.imu, 0.04).tolist():
-        pose, error = voyage.pose(time_s), bias + 0.1 * math.sin(time_s / 7) + rng.normal(0, 0.015, 2)
+        pose, error = (
+            voyage.pose(time_s),
+            bias + 0.1 * math.sin(time_s / 7) + rng.normal(0, 0.015, 2),
+        )
         # A WitMotion sensor lying with x forward has y to port, so its pitch is bow down.
         angles = fit.roll_sign * pose.roll_deg + error[0], -pose.pitch_deg + error[1], 0
         body = struct.pack("<BB4h", 0x55, 0x53, *(round(a / 180 * 32768) for a in angles), 0)
@@ -110,6 +115,9 @@ def _transponder(voyage: Voyage, vessel: Vessel, rng: np.random.Generator) -> St
 def instrument_bytes(voyage: Voyage, fit: Fit) -> Stream:
     """Time of arrival, port and bytes, in order."""
     chances = (np.random.default_rng([voyage.seed, 3, n]) for n in range(len(voyage.vessels) + 3))
-    streams = [_gnss(voyage, next(chances)), *(t(voyage, fit, next(chances)) for t in (_compass, _imu))]
+    streams = [
+        _gnss(voyage, next(chances)),
+        *(t(voyage, fit, next(chances)) for t in (_compass, _imu)),
+    ]
     streams += [_transponder(voyage, v, next(chances)) for v in voyage.vessels if v.mmsi]
     return heapq.merge(*streams)

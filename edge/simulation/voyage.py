@@ -56,7 +56,7 @@ class Pose(NamedTuple):
 class Placed(NamedTuple):
     """A vessel as the camera has it."""
 
-    index: int
+    number: int
     turn: Floats  # from its frame to the camera's
     offset_m: Floats
     box: Floats  # not clipped to the picture
@@ -127,7 +127,9 @@ class Voyage:
         return body @ self.model.to_vessel, mount + (*pose.position_m, -pose.heave_m)
 
     def present(self, time_s: float) -> list[tuple[int, Vessel]]:
-        return [(n, v) for n, v in enumerate(self.vessels) if v.present_s[0] <= time_s < v.present_s[1]]
+        return [
+            (n, v) for n, v in enumerate(self.vessels) if v.present_s[0] <= time_s < v.present_s[1]
+        ]
 
     def placed(self, time_s: float) -> list[Placed]:
         """Everything in the picture, the farthest first."""
@@ -140,7 +142,9 @@ class Voyage:
             if offset[2] < 0.4 * range_m:
                 continue
             sway = min(self.roll_deg, 6) * min(1, 6 / vessel.length_m) * (vessel.kind != "wall")
-            turn = to_world.T @ rotation(vessel.course_deg, 0, sway * math.sin(1.4 * time_s + index))
+            turn = to_world.T @ rotation(
+                vessel.course_deg, 0, sway * math.sin(1.4 * time_s + index)
+            )
             corners = vessel.hull.corners @ turn.T + offset
             if corners[:, 2].min() > _NEAREST_M:
                 points = self.model.pixels(corners)
@@ -158,5 +162,5 @@ class Voyage:
         return [
             each
             for each, share in zip(placed, framed - hidden, strict=True)
-            if share >= least_share and self.vessels[each.index].kind != "wall"
+            if share >= least_share and self.vessels[each.number].kind != "wall"
         ]

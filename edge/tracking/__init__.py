@@ -1,4 +1,4 @@
-"""Detections into tracks: DMSORT's association, joined with SKCF. docs/tracker.md has the API."""
+"""DMSORT and SKCF, joined. docs/tracker.md shows the class in use."""
 
 from edge.tracking.settings import DEFAULT, PAPER, TrackerSettings
 from edge.tracking.tracker import TrackedBoxes, Tracker

@@ -44,6 +44,7 @@ def associate(
     appearance: Floats | None,
     proven: Mask,
     missed_s: Floats,
+    usual_scores: Floats,
     settings: TrackerSettings,
 ) -> tuple[Ints, Ints]:
     """Rows of tracks and the columns of their detections, the surest pairs first."""
@@ -61,11 +62,12 @@ def associate(
 
     fit = overlap * seen.likeness_of_shape**s.shape_weight
     costs = 1 - fit * scores + s.lost_cost * np.minimum(missed_s, 1)[:, None]
+    costs += s.score_weight * np.abs(usual_scores[:, None] - scores) * (missed_s == 0)[:, None]
     if appearance is not None:
         alike = (appearance <= SAME_VESSEL) & (overlap >= s.appearance_iou)
         costs *= np.where(alike, s.appearance_floor + (1 - s.appearance_floor) * appearance, 1)
     settle(proven, strong, costs, s.first_cost)
-    settle(proven & (missed_s <= s.coast_s), ~strong, 1 - overlap, 1 - s.second_iou)
+    settle(proven & (missed_s <= s.recent_s), ~strong, 1 - overlap, 1 - s.second_iou)
     hopeful = scores >= min(s.birth_score, s.strong_score)
     if s.wide_gate:
         settle(proven, hopeful, 1 - fit, 1 - s.second_iou)

@@ -42,7 +42,9 @@ class Carrier:
             self._templates.setdefault(key, template).blend(template, _ANCHOR_RATE)
             self._anchored[key] = self._anchorings
 
-    def find(self, picture: Picture, keys: Ints, values: Floats, need: Floats) -> tuple[Ints, Floats]:
+    def find(
+        self, picture: Picture, keys: Ints, values: Floats, need: Floats
+    ) -> tuple[Ints, Floats]:
         """Of the neediest tracks, those that were found, and their centres."""
         need = need * np.array([key in self._templates for key in keys.tolist()])
         chosen = np.argsort(-need, kind="stable")[: min(self._most, int((need > 0).sum()))]

@@ -33,14 +33,18 @@ def hog(patches: Pixels, cell_px: int) -> Floats:
     across, down = (cv2.Sobel(sheet, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0))
     down.reshape(patches.shape)[:, :: side - 1] = 0  # where one patch meets the next
     strength, angle = (a.reshape(count, -1) for a in cv2.cartToPolar(across, down))
-    angle *= np.float32(_BINS / (2 * np.pi))
+    angle = angle * np.float32(_BINS / (2 * np.pi))
     lower = angle.astype(np.intp)
     upper_part = (angle - lower) * strength
     # Two spare bins, folded back below, save a remainder for every pixel.
     size = (_BINS + 2) * cells * cells
-    places = lower * (cells * cells) + _cell_starts(side, cell_px) + size * np.arange(count)[:, None]
+    places = (
+        lower * (cells * cells) + _cell_starts(side, cell_px) + size * np.arange(count)[:, None]
+    )
     sums = np.bincount(places.ravel(), (strength - upper_part).ravel(), count * size)
-    sums[cells * cells :] += np.bincount(places.ravel(), upper_part.ravel(), count * size)[: -cells * cells]
+    sums[cells * cells :] += np.bincount(places.ravel(), upper_part.ravel(), count * size)[
+        : -cells * cells
+    ]
     features = sums.astype(np.float32).reshape(count, _BINS + 2, cells, cells)
     features[:, :2] += features[:, _BINS:]
     features = features[:, : _BINS + 1]

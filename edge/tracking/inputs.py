@@ -33,10 +33,13 @@ def candidates(
 ) -> Candidates:
     rows = np.asarray(boxes, float)
     if rows.size and (rows.ndim != 2 or rows.shape[1] != 4):
-        raise ValueError(f"boxes must be rows of left, top, right, bottom, not of shape {rows.shape}")
+        raise ValueError(
+            f"boxes must be rows of left, top, right, bottom, not of shape {rows.shape}"
+        )
     rows = rows.reshape(-1, 4)
     chances = np.ones(len(rows)) if scores is None else np.asarray(scores, float)
     numbers = np.zeros(len(rows), int) if kinds is None else np.asarray(kinds, int)
+    vectors: Floats | None
     vectors = None if embeddings is None or not len(rows) else np.asarray(embeddings, np.float32)
     if not chances.shape == numbers.shape == (len(rows),):
         raise ValueError(f"there must be one score and one kind for each of the {len(rows)} boxes")

@@ -86,7 +86,9 @@ class BoxFilter:
     def correct(states: Floats, rows: Ints, measured: Floats, variances: Floats) -> None:
         """A channel whose variance is infinite is left as it is."""
         state = states[rows]
-        gains = state[:, VALUE_VARIANCE:RATE_VARIANCE] / (state[:, VALUE_VARIANCE] + variances)[:, None]
+        gains = (
+            state[:, VALUE_VARIANCE:RATE_VARIANCE] / (state[:, VALUE_VARIANCE] + variances)[:, None]
+        )
         state[:, :VALUE_VARIANCE] += gains * (measured - state[:, VALUE])[:, None]
         state[:, RATE_VARIANCE] -= gains[:, 1] * state[:, COVARIANCE]
         state[:, VALUE_VARIANCE:RATE_VARIANCE] *= 1 - gains[:, :1]

@@ -24,7 +24,8 @@ class Locks:
         """Lock onto the box, or let go of the lock that it points at."""
         for track_id, follower in self._followers.items():
             if geometry.iou(box[None], follower.box[None]).item() > 0.2:
-                return self._release(track_id)
+                self._release(track_id)
+                return
         if len(self._followers) == _MOST_LOCKS:
             self._release(next(iter(self._followers)))
         self._followers[new_id], self._seen_s[new_id] = Follower(self._skcf, picture, box), time_s

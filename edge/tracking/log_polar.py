@@ -23,8 +23,10 @@ class LogPolar:
         self._passband = np.exp(-frequencies / 0.06).astype(np.float32)
 
     def spectra(self, patches: Pixels) -> Floats:
-        """Of the radial gradient: a horizon through the centre has none, and says nothing of scale."""
-        polar = [cv2.remap(p.astype(np.float32), self._map, None, cv2.INTER_LINEAR) for p in patches]
+        """Of the radial gradient: a horizon through the centre has none, and shows no scale."""
+        polar = [
+            cv2.remap(p.astype(np.float32), self._map, None, cv2.INTER_LINEAR) for p in patches
+        ]
         radial = np.diff(polar, axis=2) * self._window
         radial /= np.sqrt(np.square(radial).sum(axis=(1, 2), keepdims=True)) + 1e-3
         return np.fft.rfft2(radial, (_ANGLES, _RADII))

@@ -16,7 +16,9 @@ class Portraits:
     def __init__(self) -> None:
         self._best: dict[int, float] = {}
 
-    def better_ones(self, picture: Picture, tracks: TrackedBoxes, time_s: float) -> list[TrackPicture]:
+    def better_ones(
+        self, picture: Picture, tracks: TrackedBoxes, time_s: float
+    ) -> list[TrackPicture]:
         sizes = geometry.sizes(tracks.detected)
         qualities = np.nan_to_num(np.minimum(sizes.prod(axis=1) ** 0.5, 200) * tracks.scores)
         known = [self._best.get(track_id, 0.0) for track_id in tracks.ids.tolist()]

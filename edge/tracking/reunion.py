@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.arrays import Ints
-from edge.tracking.appearance import SAME_VESSEL, Looks
 from edge.assignment import pair
+from edge.tracking.appearance import SAME_VESSEL, Looks
 from edge.tracking.kalman import RATE, VALUE
 from edge.tracking.table import TrackTable
 

@@ -10,7 +10,16 @@ import numpy as np
 from edge.config import settings as config
 from edge.geometry import boxes as geometry
 from edge.messages import (
-    Detections, End, Finished, Frame, Lock, Message, Motion, Released, Tick, Tracks,
+    Detections,
+    End,
+    Finished,
+    Frame,
+    Lock,
+    Message,
+    Motion,
+    Released,
+    Tick,
+    Tracks,
 )  # fmt: skip
 from edge.stage import Context, Stage
 from edge.tracking.locks import Locks
@@ -63,12 +72,14 @@ class Tracking(Stage):
         self._recent.clear()
 
     def _is_ready(self, frame: Frame, now_s: float) -> bool:
-        """Whether each branch has answered for this frame, gone past it, or is not worth the wait."""
+        """Whether each branch has answered for this frame, passed it, or is not worth the wait."""
         for answers in (self._motions, self._found):
             while answers and _number(answers[0]) < frame.number:
                 answers.popleft()
         waited_s = now_s - frame.time_s if self._live else 0
-        self._motion_silent = not self._motions and (self._motion_silent or waited_s > _MOTION_PATIENCE_S)
+        self._motion_silent = not self._motions and (
+            self._motion_silent or waited_s > _MOTION_PATIENCE_S
+        )
         if frame.key and not self._found:
             self._detector_silent |= waited_s > _DETECTOR_PATIENCE_S
         found = self._found or not frame.key or self._detector_silent
@@ -90,13 +101,17 @@ class Tracking(Stage):
             if motion.frame.number > tap.number:
                 box = geometry.moved_points(box.reshape(2, 2), motion.matrix).ravel()
         if geometry.usable(box[None]).all():
-            self._locks.toggle(self._new_id(), self._context.pictures.read(frame), box, frame.time_s)
+            self._locks.toggle(
+                self._new_id(), self._context.pictures.read(frame), box, frame.time_s
+            )
 
     def _track(self, frame: Frame) -> Iterator[Message]:
         last = self._recent[-1].frame if self._recent else frame
         if (last.width, last.height) != (frame.width, frame.height) or last.time_s > frame.time_s:
             self._start_afresh()
-        found = self._found.popleft() if self._found and self._found[0].number == frame.number else None
+        found = (
+            self._found.popleft() if self._found and self._found[0].number == frame.number else None
+        )
         if self._motions and self._motions[0].frame.number > frame.number and not found:
             return  # the motion branch dropped it to catch up
         motion, pictures = self._motion_for(frame), self._context.pictures

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge.arrays import Floats, Ints, Mask, Pixels
-from edge.model_facts import shipped_beta
 from edge.geometry import boxes as geometry
 from edge.kinds import VESSEL
+from edge.model_facts import shipped_beta
 from edge.picture import Picture
 from edge.tracking import inputs
 from edge.tracking.appearance import Looks
@@ -26,6 +26,7 @@ _MISS_PENALTY, _LEAST_PROOF = 0.7, -0.5
 # With no search at all, a track is reported for this long: one whole sweep, and a little more.
 _UNSEARCHED_S = 2.5
 _CORRELATION_S = 0.25
+_COVERED = 0.6
 _MOST_TRACKS = 4000
 
 
@@ -79,7 +80,9 @@ class Tracker:
     ) -> TrackedBoxes:
         """Step to the next frame. `boxes` is None on a frame that the detector did not see."""
         lowest = self._settings.lowest_score
-        found = None if boxes is None else inputs.candidates(boxes, scores, kinds, embeddings, lowest)
+        found = (
+            None if boxes is None else inputs.candidates(boxes, scores, kinds, embeddings, lowest)
+        )
         matrix = None if motion is None else inputs.camera_transform(motion)
         sigma_px = None if motion_sigma_px is None else np.nan_to_num(motion_sigma_px).clip(0, 1e4)
         picture = None if image is None else inputs.as_picture(image)
@@ -105,7 +108,9 @@ class Tracker:
         if time_s is None:
             time_s = 0.0 if before_s is None else before_s + self._period_s
         if not math.isfinite(time_s) or (before_s is not None and time_s <= before_s):
-            raise ValueError(f"time_s must rise from frame to frame, but {time_s} follows {before_s}")
+            raise ValueError(
+                f"time_s must rise from frame to frame, but {time_s} follows {before_s}"
+            )
         self._time_s = time_s
         if before_s is not None and len(self._table):
             self._filter.predict(self._table.states, min(time_s - before_s, 60), sigma)
@@ -139,7 +144,9 @@ class Tracker:
         s, table, measured = self._settings, self._table, measurements(found.boxes)
         seen = Comparison(table.states, measured, s)
         appearance = self._looks.distances(table.keys, found.embeddings)
-        rows, columns = associate(seen, found.scores, appearance, table.ids > 0, table.missed_s, s)
+        rows, columns = associate(
+            seen, found.scores, appearance, table.ids > 0, table.missed_s, table.scores, s
+        )
         variances = self._filter.noise(measured[columns], found.scores[columns])
         if self._frame is not None:
             # A vessel that is coming into the picture is not growing.
@@ -148,7 +155,7 @@ class Tracker:
 
         missed = np.ones(len(table), bool)
         if searched is not None and self._frame is not None:
-            missed = (geometry.share_inside(table.boxes, searched) > 0.5).any(axis=1)
+            missed &= (geometry.share_inside(table.boxes, searched) > 0.5).any(axis=1)
             missed |= table.states[:, VALUE, 2:4].max(axis=1) > 0.05 * self._frame[2]
         missed[rows] = False
         table.missed_s[missed] = now_s - table.detected_s[missed]
@@ -157,6 +164,7 @@ class Tracker:
 
         new = found.scores >= s.birth_score
         new[columns] = False
+        new &= seen.overlap[rows].max(axis=0, initial=0) <= s.birth_overlap
         if len(new_columns := new.nonzero()[0][: _MOST_TRACKS - len(table)]):
             rows = np.concatenate([rows, np.arange(len(new_columns)) + len(table)])
             columns = np.concatenate([columns, new_columns])
@@ -197,15 +205,19 @@ class Tracker:
         centres = self._table.states[:, VALUE, :2]
         if self._frame is None:
             return np.ones(len(centres), bool)
-        inside: Mask = ((centres > 0) & (centres < self._frame[2:])).all(axis=1)
-        return inside
+        return np.asarray(((centres > 0) & (centres < self._frame[2:])).all(axis=1))
 
     def _report(self, detected: Floats, now_s: float) -> TrackedBoxes:
         s, table = self._settings, self._table
         # A young track has earned less trust in its absence than an old one.
         trust_s = table.detected_s - table.born_s
         carried = (now_s - table.correlated_s < _CORRELATION_S) & (table.missed_s <= s.carry_s)
-        shown = (carried | (table.missed_s <= s.coast_s)) & (table.missed_s <= trust_s)
+        shown = carried | (table.missed_s <= s.coast_s)
+        if len(doubtful := (~shown & (table.missed_s <= s.hidden_s)).nonzero()[0]):
+            boxes = table.boxes
+            covered = geometry.share_inside(boxes[doubtful], boxes[table.missed_s == 0])
+            shown[doubtful] = covered.sum(axis=1) > _COVERED
+        shown &= table.missed_s <= trust_s
         shown &= (table.ids > 0) & (now_s - table.detected_s < _UNSEARCHED_S) & self._in_frame()
         rows = shown.nonzero()[0]
         states, votes = table.states[rows], table.votes[rows]

@@ -40,7 +40,9 @@ _start = click.option("--start", type=_FILE, help="A checkpoint to go on from.")
 
 
 def _scored(model: Path | None, stills: list[Still]) -> dict[str, float]:
-    return average_precisions(outcomes(open_model(settings.Detector(model=model), "onnxruntime"), stills))
+    return average_precisions(
+        outcomes(open_model(settings.Detector(model=model), "onnxruntime"), stills)
+    )
 
 
 def _identities(stills: Path) -> list[Still]:
@@ -80,7 +82,10 @@ def detector(
 ) -> None:  # fmt: skip
     """Train a detector in FOLDER. Run it again to resume."""
     begun = load_detector(start) if start else (starting_network(backbone, teacher), 0)
-    samples, schedule = partial(make_sample, sources.load_library(stills)), Schedule(minutes, rate, begun[1])
+    samples, schedule = (
+        partial(make_sample, sources.load_library(stills)),
+        Schedule(minutes, rate, begun[1]),
+    )
     train_detector(begun, samples, schedule, folder, teacher=teacher, compiled=compiled)
 
 
@@ -135,7 +140,9 @@ def finetune(data: Path, folder: Path, minutes: float, start: Path) -> None:
     before, schedule = _scored(None, held_out), Schedule(minutes, 3e-4)
     checkpoint = train_detector(load_detector(start), sample, schedule, folder, keeps_water=True)
     ship_detector(checkpoint, sample, held_out, out := folder / "detector.onnx")
-    click.echo(f"On {len(held_out)} held-out pictures: before {before}, after {_scored(out, held_out)}")
+    click.echo(
+        f"On {len(held_out)} held-out pictures: before {before}, after {_scored(out, held_out)}"
+    )
 
 
 if __name__ == "__main__":

@@ -9,15 +9,17 @@ import numpy as np
 from edge.arrays import Floats, Mask, Pixels
 from edge.geometry import boxes as geometry
 from edge.geometry.masks import OwnStructure
+from edge.inference.cells import STRIDES
 from edge.inference.found import Found
 from edge.inference.models import Model, sigmoid, wetness_at_feet
 from edge.inference.search import Search
-from edge.inference.cells import STRIDES
 from edge.model_facts import Calibration
 from edge.picture import Picture
 from tools.training.data.stills import Still
 
 _RIGHT_IOU = 0.35
+# Against a false box. A box that is right one time in three then scores a half.
+_COST_OF_A_MISS = 2.0
 
 
 class Outcome(NamedTuple):
@@ -30,7 +32,10 @@ class Outcome(NamedTuple):
 
     def judged(self, least_iou: float) -> tuple[Mask, Mask]:
         """Which detections hit a label, and which count at all."""
-        overlap, hits = geometry.iou(self.truth, self.found.boxes), np.zeros(len(self.wetness), bool)
+        overlap, hits = (
+            geometry.iou(self.truth, self.found.boxes),
+            np.zeros(len(self.wetness), bool),
+        )
         for column in np.argsort(-self.found.scores):
             if overlap[:, column].max(initial=0) >= least_iou:
                 hits[column], overlap[overlap[:, column].argmax()] = True, 0
@@ -46,7 +51,9 @@ def outcomes(
     for still in stills:
         picture = Picture.from_bgr(alter(still.read()))
         sighting, size = Search(model, OwnStructure([])).run(picture, 0), picture.box[[2, 3, 2, 3]]
-        grid = cv2.resize(sighting.water, (picture.width // STRIDES[0], picture.height // STRIDES[0]))
+        grid = cv2.resize(
+            sighting.water, (picture.width // STRIDES[0], picture.height // STRIDES[0])
+        )
         wetness = wetness_at_feet(grid, sighting.found.boxes)
         results.append(Outcome(sighting.found, wetness, still.boxes * size, still.doubtful * size))
     return results
@@ -79,5 +86,8 @@ def fit_calibration(results: list[Outcome]) -> Calibration:
     for _ in range(25):
         chances = sigmoid(features @ weights)
         curvature = (features.T * chances * (1 - chances)) @ features + 2 * np.eye(3)
-        weights = weights + np.linalg.solve(curvature, features.T @ (hits - chances) - 2 * (weights - start))
+        weights = weights + np.linalg.solve(
+            curvature, features.T @ (hits - chances) - 2 * (weights - start)
+        )
+    weights += 0, -min(weights[1], 0), min(weights[1], 0) + np.log(_COST_OF_A_MISS)
     return Calibration(1, *weights.round(3).tolist())

@@ -56,7 +56,7 @@ class _Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def _leave_outputs_in_float(model: onnx.ModelProto) -> None:
-    """Rounded to 256 levels, scores tie and box edges blur. Drop the pairs after the last layers."""
+    """Rounded to 256 levels, scores tie and box edges blur, so the last layers are not."""
     producers = {name: node for node in model.graph.node for name in node.output}
 
     def in_float(name: str) -> None:

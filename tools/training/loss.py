@@ -56,7 +56,7 @@ def _centre_penalty(a: Tensor, b: Tensor) -> Tensor:
 
 def _boxes(cells: Tensor, edges: Tensor) -> Tensor:
     bins = torch.arange(BINS, dtype=torch.float32, device=edges.device)
-    reach = edges.unflatten(-1, (4, BINS)).softmax(-1) @ bins * cells[:, 2:]
+    reach = torch.unflatten(edges, -1, (4, BINS)).softmax(-1) @ bins * cells[:, 2:]
     return torch.cat([cells[:, :2] - reach[..., :2], cells[:, :2] + reach[..., 2:]], -1)
 
 
@@ -87,7 +87,7 @@ def _edge_loss(cells: Tensor, edges: Tensor, boxes: Tensor) -> Tensor:
     reach = torch.cat([cells[:, :2] - boxes[:, :2], boxes[:, 2:] - cells[:, :2]], 1) / cells[:, 2:]
     bins = torch.arange(BINS, device=edges.device)
     shares = (1 - (reach.clamp(0, BINS - 1)[..., None] - bins).abs()).clamp(min=0)
-    return -(shares * edges.unflatten(-1, (4, BINS)).log_softmax(-1)).sum(-1).mean(-1)
+    return -(shares * torch.unflatten(edges, -1, (4, BINS)).log_softmax(-1)).sum(-1).mean(-1)
 
 
 def _kind_loss(logits: Tensor, kind_bits: Tensor) -> Tensor:
@@ -113,7 +113,9 @@ def detection_loss(answer: Answer, batch: Batch) -> dict[str, Tensor]:
                 active, owner, target = assign(cells[near], guesses, scores[index, near], boxes)
                 active = near[active]
                 wanted[index, active], counted[index, active] = target, 1
-                chosen.append((active + index * len(cells), boxes[owner], batch.kinds[index][owner]))
+                chosen.append(
+                    (active + index * len(cells), boxes[owner], batch.kinds[index][owner])
+                )
     flat, truth, kinds = map(torch.cat, zip(*chosen, strict=True))
     total = wanted.sum().clamp(min=len(batch.boxes))
     weight, at = wanted.flatten()[flat] / total, cells[flat % len(cells)]

@@ -22,7 +22,10 @@ _RANGE_BATCHES = 120
 
 
 def ship_detector(
-    checkpoint: Path, make_sample: Callable[[Chance, Size], Sample], held_out: list[Still], path: Path
+    checkpoint: Path,
+    make_sample: Callable[[Chance, Size], Sample],
+    held_out: list[Still],
+    path: Path,
 ) -> None:
     """Ranges come from training samples, and the scores' calibration from held-out pictures."""
     rng = np.random.default_rng(0)

@@ -70,7 +70,9 @@ def train_detector(
             water = original(batch.images).water.float().sigmoid() if original else None
         terms = detection_loss(answer, batch)
         if water is not None:
-            terms["water"] = nn.functional.binary_cross_entropy_with_logits(answer.water.float(), water)
+            terms["water"] = nn.functional.binary_cross_entropy_with_logits(
+                answer.water.float(), water
+            )
         return terms | {"features": distillation_loss(answer, taught)} if taught else terms
 
     def publish(averaged: nn.Module, steps: int) -> None:

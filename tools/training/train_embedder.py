@@ -47,7 +47,9 @@ def train_embedder(
     def losses(rng: Chance) -> dict[str, Tensor]:
         images = torch.from_numpy(views(rng, crops, _IDENTITIES, _VIEWS)).to(DEVICE)
         if (side := SHAPES[shape].side) != CROP_SIZE[0]:
-            larger = nn.functional.interpolate(images.permute(0, 3, 1, 2).float(), side, mode="bilinear")
+            larger = nn.functional.interpolate(
+                images.permute(0, 3, 1, 2).float(), side, mode="bilinear"
+            )
             images = larger.permute(0, 2, 3, 1)
         with mixed_precision():
             embeddings = network(images)
@@ -60,7 +62,9 @@ def train_embedder(
     train(network, losses, schedule, folder, publish)
 
 
-def ship_embedder(checkpoint: Path, crops: list[Pixels], held_out: list[Pixels], path: Path) -> None:
+def ship_embedder(
+    checkpoint: Path, crops: list[Pixels], held_out: list[Pixels], path: Path
+) -> None:
     """Beta is set so that 90 % of held-out pairs of views of one vessel count as alike."""
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:

@@ -23,7 +23,10 @@ function showAlarms({ alarms }) {
     button.addEventListener("click", () => post("/api/acknowledge", { alarm_id: id }));
     return element("li", "", element("span"), button);
   };
-  reconcile($("alarms"), alarms, (alarm) => alarm.id, make, (row, alarm) => {
+  // One line for each target, as one acknowledgement covers all of its alarms.
+  const lines = alarms.filter((alarm, place) => alarm.target_id === null || alarms.findIndex((other) => other.target_id === alarm.target_id) === place);
+  $("more").textContent = lines.length > 2 ? `${lines.length} alarms` : "";
+  reconcile($("alarms"), lines, (alarm) => alarm.id, make, (row, alarm) => {
     row.className = `${alarm.level} ${alarm.acknowledged ? "acknowledged" : ""}`;
     row.firstChild.textContent = alarm.text;
   });
@@ -31,13 +34,13 @@ function showAlarms({ alarms }) {
 
 function figures(target) {
   const ranged = target.range_m !== null, contact = target.tcpa_s === null && target.time_to_contact_s !== null;
-  const source = target.range_source === "ais" ? "range by AIS" : `${distance(target.range_low_m)}–${distance(target.range_high_m)}`;
+  const source = target.range_source === "ais" ? "by AIS" : `${distance(target.range_low_m).replace(" m", "")}–${distance(target.range_high_m)}`;
   const old = target.source === "ais" && target.age_s > 30 ? `, ${duration(target.age_s)} old` : "";
   return [
     [`${SYMBOLS[target.source]} ${nameOf(target)}`, SOURCES[target.source] + old],
     [bearingOf(target), target.true_bearing_deg === null ? "relative" : relativeBearing(target) || "true"],
     [distance(target.range_m), ranged ? source : "bearing only"],
-    [target.cpa_m === null ? "unknown" : distance(target.cpa_m), "CPA"],
+    [target.cpa_m === null ? "?" : distance(target.cpa_m), target.cpa_m === null ? "CPA unknown" : "CPA"],
     contact ? [duration(target.time_to_contact_s), "closing"] : [duration(target.tcpa_s), "TCPA"],
     [target.speed_kn === null ? "–" : `${target.speed_kn.toFixed(0)} kn`, target.course_deg === null ? "speed" : `course ${degrees(target.course_deg)}`],
   ];

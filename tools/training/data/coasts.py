@@ -1,11 +1,13 @@
 """Empty coasts composed from real sky, land and water, with the structures that pass for ships."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from edge.arrays import Floats, Pixels
-from tools.training.data.chance import Chance, log_uniform, pick
 from edge.simulation.backdrop import smooth_noise
+from tools.training.data.chance import Chance, log_uniform, pick
 from tools.training.data.library import Library
 from tools.training.data.sample import DRY, WET, Sample
 
@@ -90,7 +92,7 @@ def _breakwater(rng: Chance, library: Library, scene: Sample, row: int) -> None:
     thick, foot = int(log_uniform(rng, 4, 26)), min(height, row + int(rng.uniform(0, 14)))
     thick = min(thick, foot)
     stone = smooth_noise(rng, (width, thick), (rng.uniform(2, 6), 2.5))[..., None]
-    wall = (_grey(rng, 50, 200) + stone * rng.uniform(4, 35)).clip(0, 255).astype(np.uint8)
+    wall: Pixels = (_grey(rng, 50, 200) + stone * rng.uniform(4, 35)).clip(0, 255).astype(np.uint8)
     if rng.random() < 0.4:
         patch = land_patch(rng, library, "scenery_mountain", (width, thick))
         wall = cv2.addWeighted(wall, 0.5, patch, 0.5, 0)
@@ -124,7 +126,9 @@ def compose_coast(rng: Chance, library: Library, size: tuple[int, int]) -> tuple
     land, sea = scene.image[:row], scene.image[row:]
     if rng.random() < 0.4:
         backdrop = pick(rng, library.backdrops)
-        land[:] = _filled(rng, backdrop, (width, row), max(row / len(backdrop), rng.uniform(0.4, 1)))
+        land[:] = _filled(
+            rng, backdrop, (width, row), max(row / len(backdrop), rng.uniform(0.4, 1))
+        )
     else:
         land[:] = _sky(rng, (width, row))
     air = land[-4:].mean(axis=(0, 1))
@@ -163,7 +167,9 @@ def add_own_structure(rng: Chance, scene: Sample) -> None:
     def draw(points: Floats, thickness: int) -> None:
         line, shine = [points.astype(np.int32)], [(points - thickness / 5).astype(np.int32)]
         cv2.polylines(scene.image, line, False, _grey(rng, 20, 190), thickness, cv2.LINE_AA)
-        cv2.polylines(scene.image, shine, False, _grey(rng, 150, 255), thickness // 3 + 1, cv2.LINE_AA)
+        cv2.polylines(
+            scene.image, shine, False, _grey(rng, 150, 255), thickness // 3 + 1, cv2.LINE_AA
+        )
         cv2.polylines(cover, line, False, [255], thickness)
 
     x = np.linspace(-0.1, 1.1, 16)
@@ -171,7 +177,10 @@ def add_own_structure(rng: Chance, scene: Sample) -> None:
     rail = np.column_stack([x, top + bend * (x - middle) ** 2]) * (width, height)
     thickness = int(log_uniform(rng, 2, 14))
     if rng.random() < 0.5:
-        deck = [np.add(rail, (0, height * rng.uniform(0.05, 0.3))), [(width, 2 * height), (0, 2 * height)]]
+        deck: list[Any] = [
+            np.add(rail, (0, height * rng.uniform(0.05, 0.3))),
+            [(width, 2 * height), (0, 2 * height)],
+        ]
         outline = [np.vstack(deck).astype(np.int32)]
         cv2.fillPoly(scene.image, outline, _grey(rng, 90, 250), cv2.LINE_AA)
         cv2.fillPoly(cover, outline, [255])
@@ -179,5 +188,7 @@ def add_own_structure(rng: Chance, scene: Sample) -> None:
     for point in rail[rng.integers(16, size=rng.integers(5))]:
         draw(np.array([point, (point[0] + rng.normal(0, 20), height)]), thickness)
     scene.water[cover > 0] = DRY
-    hidden = [cover[y0 : y1 + 1, x0 : x1 + 1].mean() > 110 for x0, y0, x1, y1 in scene.boxes.astype(int)]
+    hidden = [
+        cover[y0 : y1 + 1, x0 : x1 + 1].mean() > 110 for x0, y0, x1, y1 in scene.boxes.astype(int)
+    ]
     scene.doubt(np.array(hidden, bool))

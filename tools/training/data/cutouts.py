@@ -29,7 +29,9 @@ def _candidates(stills_folder: Path) -> list[tuple[Still, int]]:
         found = []
         for still in load_yolo_set(stills_folder / name):
             alone = (geometry.share_inside(still.boxes, still.boxes) > 0.05).sum(axis=1) == 1
-            whole = (still.boxes[:, :2] > 0.01).all(axis=1) & (still.boxes[:, 2:] < 0.99).all(axis=1)
+            whole = (still.boxes[:, :2] > 0.01).all(axis=1) & (still.boxes[:, 2:] < 0.99).all(
+                axis=1
+            )
             large = geometry.sizes(still.boxes).max(axis=1, initial=0) > 0.14
             found += [(still, int(index)) for index in np.flatnonzero(alone & whole & large)]
         random.Random(0).shuffle(found)

@@ -19,12 +19,19 @@ _MOST_FROM_A_SEQUENCE = 300
 
 def _mot_sequence(folder: Path) -> list[Still]:
     """Rows whose seventh column is 0 are taught neither way."""
-    rows, paths, stills = read_rows(folder / "gt" / "gt.txt", 6, 7), image_paths(folder / "img1"), []
+    rows, paths, stills = (
+        read_rows(folder / "gt" / "gt.txt", 6, 7),
+        image_paths(folder / "img1"),
+        [],
+    )
     for index in range(0, len(paths), len(paths) // _MOST_FROM_A_SEQUENCE + 1):
         stills.append(still := Still(paths[index]))
         here = rows[rows[:, 0] == index + 1]
         size = np.tile(still.read().shape[1::-1], 2)
-        boxes, scored = geometry.clip(geometry.from_xywh(here[:, 2:6]) / size, 1, 1), here[:, 6] != 0
+        boxes, scored = (
+            geometry.clip(geometry.from_xywh(here[:, 2:6]) / size, 1, 1),
+            here[:, 6] != 0,
+        )
         still.boxes, still.doubtful = boxes[scored & geometry.usable(boxes)], boxes[~scored]
         still.kinds = np.full(len(still.boxes), ANY_VESSEL)
     return stills

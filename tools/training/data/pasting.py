@@ -5,8 +5,8 @@ import numpy as np
 
 from edge.arrays import Floats, Pixels
 from edge.geometry import boxes as geometry
-from tools.training.data.chance import Chance, log_uniform, pick
 from edge.simulation.backdrop import smooth_noise
+from tools.training.data.chance import Chance, log_uniform, pick
 from tools.training.data.coasts import blend, hazed, land_patch
 from tools.training.data.library import Library
 from tools.training.data.sample import DRY, Sample

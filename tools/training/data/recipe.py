@@ -19,8 +19,19 @@ Maker: TypeAlias = Callable[[Chance, Library, Size], Sample]
 # The two views the appliance takes: a piece of the horizon strip, and a whole frame shrunk.
 STRIP, FRAME = (384, 128), (384, 256)
 _CAMERAS = {"livecams": 0.64, "coral": 0.18, "mardct": 0.18}
-_CLOSE_UPS = {"small_craft": 0.45, "work_boats": 0.2, "ships": 0.15, "ship_types": 0.17, "boats": 0.03}
-_SCENERY = {"scenery_buildings": 0.4, "scenery_sea": 0.4, "scenery_mountain": 0.1, "scenery_forest": 0.1}
+_CLOSE_UPS = {
+    "small_craft": 0.45,
+    "work_boats": 0.2,
+    "ships": 0.15,
+    "ship_types": 0.17,
+    "boats": 0.03,
+}
+_SCENERY = {
+    "scenery_buildings": 0.4,
+    "scenery_sea": 0.4,
+    "scenery_mountain": 0.1,
+    "scenery_forest": 0.1,
+}
 
 
 def _photo(rng: Chance, library: Library, sets: dict[str, float]) -> Photo:
@@ -91,8 +102,24 @@ def simulated(rng: Chance, _: Library, size: Size) -> Sample:
 
 
 _MIXES: dict[Size, dict[Maker, float]] = {
-    STRIP: {composed: 0.33, real_shore: 0.14, camera_view: 0.27, mosaic: 0.2, close_up: 0.03, rough_sea: 0.03, simulated: 0.05},
-    FRAME: {composed: 0.17, real_shore: 0.14, camera_view: 0.17, mosaic: 0.04, close_up: 0.43, rough_sea: 0.05, simulated: 0.07},
+    STRIP: {
+        composed: 0.33,
+        real_shore: 0.14,
+        camera_view: 0.27,
+        mosaic: 0.2,
+        close_up: 0.03,
+        rough_sea: 0.03,
+        simulated: 0.05,
+    },
+    FRAME: {
+        composed: 0.17,
+        real_shore: 0.14,
+        camera_view: 0.17,
+        mosaic: 0.04,
+        close_up: 0.43,
+        rough_sea: 0.05,
+        simulated: 0.07,
+    },
 }
 
 

@@ -40,13 +40,15 @@ def _crowd(rng: Chance, voyage: Voyage, farthest_m: float) -> None:
         length_m, bow_on = rng.uniform(*_LENGTHS_M[kind]), rng.random() < 0.35
         span_px = log_uniform(rng, 4, 40) if kind == "buoy" else log_uniform(rng, 18, 0.6 * width)
         range_m = min(max(length_m * focal_px / span_px, 1.5 * length_m + 8), farthest_m)
-        bearing = voyage.heading_deg + math.degrees(math.atan(rng.uniform(-0.5, 0.5) * width / focal_px))
+        bearing = voyage.heading_deg + math.degrees(
+            math.atan(rng.uniform(-0.5, 0.5) * width / focal_px)
+        )
         course = bearing + 180 + rng.normal(0, 15) if bow_on else rng.uniform(0, 360)
         add(kind, length_m, unit(bearing) * range_m, course)
     if rng.random() < 0.25:
         middle, course = unit(voyage.heading_deg) * rng.uniform(150, 600), voyage.heading_deg + 90
         course += rng.normal(0, 25)
-        for along in np.arange(*np.sort(rng.uniform(-250, 250, 2)), 19.5):
+        for along in rng.uniform(-250, 150) + 19.5 * np.arange(rng.integers(1, 20)):
             add("wall", 20.0, middle + unit(course) * along, course)
 
 
@@ -54,7 +56,8 @@ def rendered(rng: Chance, size: tuple[int, int], whole_frame: bool) -> Sample:
     focal_px = log_uniform(rng, 300, 700) if whole_frame else log_uniform(rng, 900, 2000)
     camera = Camera(
         size=size, field_of_view_deg=2 * math.degrees(math.atan(size[0] / 2 / focal_px)),
-        height_m=rng.uniform(2, 5), pitch_deg=math.degrees(rng.uniform(-0.2, 0.2) * size[1] / focal_px),
+        height_m=rng.uniform(2, 5),
+        pitch_deg=math.degrees(rng.uniform(-0.2, 0.2) * size[1] / focal_px),
     )  # fmt: skip
     heel_deg = rng.normal(0, 15 if whole_frame else 1)
     voyage = Voyage(0, 0, camera, 0, rng.uniform(0, 360), roll_deg=0, heel_deg=heel_deg)
@@ -64,12 +67,12 @@ def rendered(rng: Chance, size: tuple[int, int], whole_frame: bool) -> Sample:
     scene.image = Renderer(voyage, backdrop).frame(0)
     horizon = voyage.model.horizon(heel_deg, 0).y_at(np.arange(size[0]) + 0.5)
     scene.water[:] = np.where((np.arange(size[1])[:, None] > horizon)[..., None], WET, DRY)
-    shown = {each.index for each in voyage.in_view(0)}
+    shown = {each.number for each in voyage.in_view(0)}
     for each in voyage.placed(0):
         left, top, right, bottom = each.box.clip(0).round().astype(int)
         scene.water[top:bottom, left:right] = 0
-        if each.index in shown:
-            scene.add_box(each.box, kind_bits(voyage.vessels[each.index].kind))
-        elif voyage.vessels[each.index].kind != "wall":
+        if each.number in shown:
+            scene.add_box(each.box, kind_bits(voyage.vessels[each.number].kind))
+        elif voyage.vessels[each.number].kind != "wall":
             scene.doubtful = np.vstack([scene.doubtful, each.box])
     return scene.trim_labels()

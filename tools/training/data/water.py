@@ -1,4 +1,4 @@
-"""Model-labelled water maps: a linear probe on DINOv2, fitted to the places known to be wet or dry."""
+"""Model-labelled water maps: a linear probe on DINOv2, fitted to places known wet or dry."""
 
 from pathlib import Path
 

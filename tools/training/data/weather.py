@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edge.arrays import Pixels
-from tools.training.data.chance import Chance
 from edge.simulation.backdrop import smooth_noise
+from tools.training.data.chance import Chance
 from tools.training.data.coasts import blend
 
 

@@ -34,7 +34,8 @@ class Conv(nn.Module):
             x = self.bn(nn.functional.avg_pool2d(x, 1, 2))
         else:
             x = self.bn(conv(x))
-        return x.relu_() if self.relu else x
+        out: Tensor = x.relu_() if self.relu else x
+        return out
 
 
 class Bottleneck(nn.Module):

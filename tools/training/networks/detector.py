@@ -87,5 +87,3 @@ class Detector(nn.Module):
         features = self.neck(self.backbone(images.float().permute(0, 3, 1, 2)))
         classes, edges = _by_cell(self.classes, features), _by_cell(self.edges, features)
         return Answer(classes, edges, self.water(features[0]).squeeze(1), features)
-
-

@@ -1,6 +1,7 @@
 """Li-TAE: LeViT with an embedding in place of its classifier, and the Ada-Loss that trains it."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -48,7 +49,9 @@ class Attention(nn.Module):
             return grid.reshape(-1, self.heads, size, grid.shape[2] * grid.shape[3])
 
         query, key = by_head(self.query(x), self.key_size), by_head(self.key(x), self.key_size)
-        scores = query.transpose(2, 3) @ key * self.key_size**-0.5 + self.bias[:, self.displacements]
+        scores = (
+            query.transpose(2, 3) @ key * self.key_size**-0.5 + self.bias[:, self.displacements]
+        )
         mixed = by_head(self.value(x), self.value_size) @ scores.softmax(-1).transpose(2, 3)
         grid = mixed.reshape(-1, self.heads * self.value_size, self.side, self.side)
         out: Tensor = self.exit(grid.relu())
@@ -71,18 +74,22 @@ class LiTae(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         stem = 3, *shape.stem, shape.widths[0]
-        layers: list[nn.Module] = [Conv(a, b, 3, 2) for a, b in zip(stem, stem[1:], strict=False)]
+        layers: list[nn.Module] = [Conv(a, b, 3, 2) for a, b in pairwise(stem)]
         side, before = shape.side >> len(layers), shape.widths[0]
         for width, depth, heads in zip(shape.widths, shape.depths, shape.heads, strict=True):
             if width != before:
-                shrink = Attention((before, width), side, before // shape.key_size, shape.key_size, 2)
+                shrink = Attention(
+                    (before, width), side, before // shape.key_size, shape.key_size, 2
+                )
                 layers += [shrink, _perceptron(width)]
                 side, before = shrink.side, width
             for _ in range(depth):
                 attention = Attention((width, width), side, heads, shape.key_size, 1)
                 layers += [Residual(attention), _perceptron(width)]
         self.body = nn.Sequential(*layers)
-        self.head = nn.Sequential(nn.Linear(before, shape.embedding), nn.BatchNorm1d(shape.embedding))
+        self.head = nn.Sequential(
+            nn.Linear(before, shape.embedding), nn.BatchNorm1d(shape.embedding)
+        )
 
     def forward(self, images: Tensor) -> Tensor:
         out: Tensor = self.head(self.body(images.float().permute(0, 3, 1, 2)).mean((2, 3)))
