@@ -45,7 +45,8 @@ def open_video(
 def picture_of(frame: av.VideoFrame) -> Picture:
     quarter_turns = round(frame.rotation / 90)
     if frame.format.name != "yuv420p":
-        frame = frame.reformat(format="yuv420p", dst_color_range="MPEG")
+        # A pool of threads would not survive the fork of a worker.
+        frame = frame.reformat(format="yuv420p", dst_color_range="MPEG", threads=1)
     planes = [
         np.ndarray((p.height, p.width), np.uint8, cast(bytes, p), 0, (p.line_size, 1))
         for p in frame.planes

@@ -10,7 +10,7 @@ from edge.fusion.viewpoint import Viewpoint
 from edge.geometry import boxes as geometry
 from edge.geometry.earth import horizon_dip_rad
 
-_EDGE_PX = 3.0
+_EDGE_PX, _TALLEST_LEVELLED = 3.0, 0.035
 # How far a box's edge is out: pixels, and a share of its size.
 _LOOSE_PX, _LOOSE_SHARE = 0.7, 0.04
 _MOUNT_YAW_ERROR_RAD, _UNLEVELLED_RAD = math.radians(0.25), math.radians(1.5)
@@ -32,9 +32,7 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     camera = view.camera
     down = view.to_level[2, :2] / np.hypot(*view.to_level[2, :2])
     tilt = min(abs(math.atan2(down[0], down[1])), 0.8)
-    # Undo what the boat's roll has added to each box.
-    boxed = geometry.sizes(boxes)
-    sizes_px = np.maximum(boxed @ np.linalg.inv(geometry.turned(np.eye(2), tilt)), 0.3 * boxed)
+    sizes_px = geometry.unturned(geometry.sizes(boxes), tilt)
     across, below = sizes_px[:, :1] / 2 * (down[1], -down[0]), sizes_px[:, 1:] / 2 * down
     points = geometry.centres(boxes) + np.stack([-across, across, -below, below])
     bearings, dips = (a.reshape(4, -1) for a in view.angles(points.reshape(-1, 2)))
@@ -53,7 +51,11 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     slope, dip = np.tan(dips[3]), horizon_dip_rad(height_m)
     # Past the horizon this goes on falling, so that noise averages out and no range is invented.
     nearness = (slope + np.sqrt(np.maximum(slope**2 - dip**2, 0)) * np.sign(slope)) / (2 * height_m)
-    foot_px = np.hypot(loose_px[:, 1], sizes_px[:, 0] * (0.008 + 0.04 * math.sin(tilt)))
+    # What is too tall for the levelled strip was boxed aslant.
+    aslant = np.where(sizes_px[:, 1] > _TALLEST_LEVELLED * camera.size[0], 0.2, 0.01) * math.sin(
+        tilt
+    )
+    foot_px = np.hypot(loose_px[:, 1], sizes_px[:, 0] * (0.005 + aslant))
     nearness_sigma = np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m
     nearness_sigma[boxes[:, 3] > camera.size[1] - _EDGE_PX] = np.inf
     bearing = bearings[0] + width / 2

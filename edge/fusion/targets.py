@@ -132,7 +132,9 @@ def camera_targets(
         strict=True,
     )
     return [
-        Target(number, "camera", KINDS[kind], None, None, *_verdicts(row, "waterline"), *row, *more)
+        Target(
+            number, "camera", KINDS[kind], None, None, *_verdicts(row, "waterline"), *row + [*more]
+        )
         for number, kind, row, more in zip(
             contacts.ids.tolist(), tracks.kinds, rows, seen, strict=True
         )

@@ -68,6 +68,11 @@ def turned(sizes: Floats, angle_rad: float) -> Floats:
     return grown
 
 
+def unturned(sizes: Floats, angle_rad: float) -> Floats:
+    upright = sizes @ np.linalg.inv(turned(np.eye(2), min(abs(angle_rad), 0.8)))
+    return np.asarray(np.maximum(upright, 0.1 * sizes))
+
+
 def usable(boxes: Floats) -> Mask:
     """Which boxes have an area, and lie within any picture there could be. NaN is neither."""
     return np.asarray((np.abs(boxes) < 1e6).all(axis=1) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))

@@ -23,7 +23,7 @@ from edge.picture import Picture
 
 # Under the 2 s promised, to allow for the wait for the key frame that completes it.
 _SWEEP_S = 1.8
-_EDGE_PX = 2.0
+_EDGE_PX, _HEELED_RAD = 2.0, 0.1
 _WORTH_REVISITING = 0.3
 
 
@@ -65,22 +65,32 @@ class Search:
             due.append(strip_view(picture.width, Horizon(self._lead_y, 0)))
         return due
 
-    def _in_strip(self, picture: Picture, view: View) -> Found:
+    def _in_strip(self, picture: Picture, view: View, near: Found) -> Found:
+        """Also sets the waterline of each of `near` whose hull the strip shows more sharply."""
         found, _ = self._model.look(picture.window(view.to_image, view.size))
         boxes = view.in_image(found.boxes)
         # What the strip cuts through is left to the other views, unless the frame ends there too.
         cut_above = (found.boxes[:, 1] < _EDGE_PX) & (boxes[:, 1] > _EDGE_PX)
         cut_below = found.boxes[:, 3] > view.size[1] - _EDGE_PX
         cut_below &= boxes[:, 3] < picture.height - _EDGE_PX
+        hulls = boxes[cut_above & ~cut_below & (found.scores > _WORTH_REVISITING)]
+        if len(hulls) and abs(view.angle_rad) < _HEELED_RAD:
+            slack = 0.2 * np.tile(geometry.sizes(near.boxes), 2)[:, None]
+            same = (np.abs(near.boxes[:, None] - hulls) < slack)[..., [0, 2, 3]].all(axis=2)
+            rows = same.any(axis=1)
+            near.boxes[rows, 3] = hulls[same.argmax(axis=1)[rows], 3]
         return found._replace(boxes=boxes).only(~(cut_above | cut_below))
 
     @staticmethod
     def _overruled(boxes: Floats, strip: View) -> Floats:
         """Small boxes well inside a strip, where its sharper view has the last word."""
         centres = strip.from_image(geometry.centres(boxes))[:, 1]
-        width, height = (geometry.sizes(boxes) / np.hypot(*strip.to_image[:, :2])).T
+        upright = geometry.unturned(geometry.sizes(boxes), strip.angle_rad)
+        width, height = (upright / np.hypot(*strip.to_image[:, :2])).T
         room = np.minimum(centres, strip.size[1] - centres) - height / 2
-        small: Floats = (room > 8) & (np.maximum(width, height) < 0.9 * strip.size[1])
+        # Heeled, only the levelled view shows where a long hull's waterline is.
+        longest = 0.9 * strip.size[1] if abs(strip.angle_rad) < _HEELED_RAD else np.inf
+        small: Floats = (room > 8) & (np.maximum(width, height) < longest)
         return small
 
     def run(self, picture: Picture, time_s: float, expected: Horizon | None = None) -> Sighting:
@@ -91,7 +101,7 @@ class Search:
         strips = [strip_view(width, line)] if line else self._tiles(picture, time_s)
         for strip in strips:
             near = near.only(~self._overruled(near.boxes, strip))
-        far = joined([self._in_strip(picture, strip) for strip in strips])
+        far = joined([self._in_strip(picture, strip, near) for strip in strips])
         self._last_s, self._lead_y = time_s, None
         if far.scores.max(initial=0) > _WORTH_REVISITING:
             self._lead_y = float(geometry.centres(far.boxes)[far.scores.argmax(), 1])

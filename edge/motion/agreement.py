@@ -8,6 +8,7 @@ import numpy as np
 from edge.arrays import Floats
 from edge.geometry import boxes as geometry
 from edge.geometry.camera import CameraModel
+from edge.geometry.horizon import Horizon
 from edge.messages import Sensor
 from edge.navigation.own_ship import OwnShip
 
@@ -27,14 +28,18 @@ class Agreement:
         self._steps: deque[tuple[float, ...]] = deque(maxlen=1200)
 
     def note(
-        self, camera: CameraModel, matrix: Floats, span_s: tuple[float, float], shows_yaw: bool
+        self,
+        camera: CameraModel,
+        matrix: Floats,
+        span_s: tuple[float, float],
+        shows_yaw: bool,
+        line: Horizon | None,
     ) -> None:
         centre = camera.matrix[:2, 2]
         x, y = (geometry.moved_points(centre[None], matrix)[0] - centre) / camera.focal_px
         twist = math.atan2(matrix[1, 0] - matrix[0, 1], matrix[0, 0] + matrix[1, 1])
         forward, across, down = np.degrees(camera.to_vessel @ (y, -x, -twist)).tolist()
-        roll = self._own.roll.at(span_s[1] - self.delay_s)
-        heel = math.radians(roll.value) if roll else 0.0
+        heel = math.radians(camera.attitude(line)[0]) if line else 0.0
         pitch = across * math.cos(heel) - down * math.sin(heel)
         yaw = across * math.sin(heel) + down * math.cos(heel)
         self._steps.append((*span_s, forward, pitch, yaw if shows_yaw else math.nan))

@@ -101,7 +101,8 @@ class MotionEstimator:
             if (
                 sea
                 and judge
-                and abs(sea.line.y_at(middle) - judge.y_at(middle)) < 0.012 * picture.width
+                and abs(sea.line.y_at(middle) - judge.y_at(middle))
+                < (0.012 + 0.03 * abs(judge.slope)) * picture.width
             ):
                 self._line = sea.line
                 return sea
@@ -155,10 +156,10 @@ class MotionEstimator:
         camera, (before, after) = self._camera, seas
         centre, width = camera.matrix[:2, 2], camera.size[0]
         if fit and camera.knows_lens:
-            self.agreement.note(camera, fit.matrix, span_s, shows_yaw=True)
+            self.agreement.note(camera, fit.matrix, span_s, self.scenery.known, self._line)
         elif before and after and camera.knows_lens:
             seen = motion_between(before.line, after.line, centre)
-            self.agreement.note(camera, seen, span_s, shows_yaw=False)
+            self.agreement.note(camera, seen, span_s, False, self._line)
         if fit and sensed:
             seen, felt = (
                 geometry.moved_points(centre[None], m)[0] for m in (fit.matrix, sensed.matrix)

@@ -68,7 +68,7 @@ def _measure(luma: Pixels, camera: CameraModel, guess: Horizon) -> SeaLine | Non
         line, _ = fit_line(x[open_], y[open_], 1.5 * row_px)
         clear = open_
     # A line known from one end of the picture is less sure at the other.
-    sigma_px = (0.25 * row_px + line.sigma_px / 2) * width / np.ptp(x[clear])
+    sigma_px = (0.35 * row_px + line.sigma_px / 2) * width / np.ptp(x[clear])
     return SeaLine(Horizon(line.left_y, line.slope, float(sigma_px)), open_sea)
 
 

@@ -61,6 +61,7 @@ class Placed(NamedTuple):
     offset_m: Floats
     box: Floats  # not clipped to the picture
     range_m: float
+    outline: Floats  # its corners, in pixels
 
 
 @dataclass
@@ -150,7 +151,7 @@ class Voyage:
                 points = self.model.pixels(corners)
                 box = np.concatenate([points.min(axis=0), points.max(axis=0)])
                 if box[0] < width and box[1] < height and min(box[2:]) > 0:
-                    placed.append(Placed(index, turn, offset, box, range_m))
+                    placed.append(Placed(index, turn, offset, box, range_m, points))
         return sorted(placed, key=lambda each: -each.range_m)
 
     def in_view(self, time_s: float, least_share: float = 0.5) -> list[Placed]:

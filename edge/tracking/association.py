@@ -16,25 +16,22 @@ _BARRED = 1e3
 class Comparison:
     """Every track's prediction beside every detection."""
 
-    def __init__(self, states: Floats, measured: Floats, settings: TrackerSettings) -> None:
+    def __init__(self, states: Floats, measured: Floats) -> None:
         ours, theirs = states[:, VALUE, :4].T[:, :, None], measured[:, :4].T[:, None]
         self._sizes = ours[2:], theirs[2:]
         self._apart = np.abs(ours[:2] - theirs[:2])
         self._variances = states[:, VALUE_VARIANCE, :2].T[:, :, None]
         smaller = np.minimum(*self._sizes)
-        ratios = smaller / np.maximum(*self._sizes)
-        self.likeness_of_shape: Floats = ratios[0] * ratios[1]
-        buffer = np.minimum(2 * settings.buffer_sigmas * np.sqrt(self._variances), ours[2:])
-        sides = np.minimum(smaller, (ours[2:] + theirs[2:]) / 2 - self._apart) + buffer
-        common = np.maximum(sides[0], 0) * np.maximum(sides[1], 0)
-        ours, theirs = ours[2:] + buffer, theirs[2:] + buffer
+        sides = np.maximum(np.minimum(smaller, (ours[2:] + theirs[2:]) / 2 - self._apart), 0)
+        common, ours, theirs = sides[0] * sides[1], ours[2:], theirs[2:]
         self.overlap: Floats = common / (ours[0] * ours[1] + theirs[0] * theirs[1] - common)
 
     def squared_deviations(self) -> Floats:
-        """Under the filter's uncertainty, of which a lost track is allowed only so much."""
+        """Under the filter's uncertainty, capped for a lost track, and with a price on size."""
         longer = np.maximum(*self._sizes[0])
         variances = np.minimum(self._variances, (1.5 * longer) ** 2) + (0.1 * self._sizes[0]) ** 2
-        squares: Floats = (self._apart**2 / variances).sum(axis=0)
+        unlike = np.abs(np.log(self._sizes[0] / self._sizes[1]))
+        squares: Floats = (self._apart**2 / variances + 4 * unlike).sum(axis=0)
         return squares
 
 
@@ -60,8 +57,7 @@ def associate(
             pairs.append((rows[chosen_rows], columns[chosen_columns]))
             free_rows[pairs[-1][0]] = free_columns[pairs[-1][1]] = False
 
-    fit = overlap * seen.likeness_of_shape**s.shape_weight
-    costs = 1 - fit * scores + s.lost_cost * np.minimum(missed_s, 1)[:, None]
+    costs = 1 - overlap * scores + s.lost_cost * np.minimum(missed_s, 1)[:, None]
     costs += s.score_weight * np.abs(usual_scores[:, None] - scores) * (missed_s == 0)[:, None]
     if appearance is not None:
         alike = (appearance <= SAME_VESSEL) & (overlap >= s.appearance_iou)
@@ -69,11 +65,9 @@ def associate(
     settle(proven, strong, costs, s.first_cost)
     settle(proven & (missed_s <= s.recent_s), ~strong, 1 - overlap, 1 - s.second_iou)
     hopeful = scores >= min(s.birth_score, s.strong_score)
-    if s.wide_gate:
-        settle(proven, hopeful, 1 - fit, 1 - s.second_iou)
     settle(~proven, hopeful if s.proof is None else free_columns, 1 - overlap, 0.7)
     if s.wide_gate and free_rows.any() and (hopeful & free_columns).any():
-        wide = seen.squared_deviations() - 4 * np.log(seen.likeness_of_shape + 1e-9)
+        wide = seen.squared_deviations()
         if appearance is not None:
             wide[appearance >= 1] = _BARRED
         settle(free_rows, hopeful, wide, s.wide_gate)

@@ -25,6 +25,7 @@ class TrackerSettings:
     # Log-odds that a track needs to be reported; None reports it on its second detection.
     proof: float | None = 1.0
     doubt_score: float = 0.5  # a detection at this score adds no proof
+    least_mean_score: float = 0.3  # under this a track is kept, but not reported
 
     # Association.
     birth_overlap: float = 0.3  # a box that overlaps a tracked one by more starts no track
@@ -32,8 +33,6 @@ class TrackerSettings:
     recent_s: float = 0.2  # a doubtful box continues only a track missed for less than this
     first_cost: float = 0.8
     second_iou: float = 0.5
-    buffer_sigmas: float = 0.0  # boxes are widened by this many of the filter's deviations
-    shape_weight: float = 0.0
     lost_cost: float = 0.05
     wide_gate: float = 5.0  # squared deviations within which boxes with no overlap may pair
     appearance_iou: float = 0.25
@@ -48,7 +47,7 @@ class TrackerSettings:
     position_noise: float = 0.27  # per root second
     size_noise: float = 0.2
     velocity_noise: float = 0.3
-    size_velocity_noise: float = 0.3
+    size_velocity_noise: float = 0.15
     birth_velocity: float = 1.9
 
     # Lifetimes.
@@ -56,6 +55,7 @@ class TrackerSettings:
     hidden_s: float = 0.3  # the same, while a nearer target covers it
     carry_s: float = 2.0  # the same, while the correlation filter still sees it
     lost_s: float = 1.0
+    lost_searches: float = 8  # at low rates, the least that `lost_s` is stretched to
     remembered_s: float = 30.0
 
     correlation: bool = True
@@ -65,11 +65,12 @@ class TrackerSettings:
 
 DEFAULT = TrackerSettings()
 PAPER = TrackerSettings(
-    birth_score=0.6, proof=None, second_iou=0.5, buffer_sigmas=0, shape_weight=0, lost_cost=0,
-    wide_gate=0, appearance_floor=0, size_floor_px=0, size_measurement_noise=0.05, score_noise=0,
-    measurement_noise=0.05, position_noise=0.27, size_noise=0.27, velocity_noise=1.03,
-    size_velocity_noise=1.03, birth_velocity=1.9, lowest_score=0.1, strong_score=0.5,
-    first_cost=0.85, coast_s=0, hidden_s=0, recent_s=0, birth_overlap=1, score_weight=0, lost_s=1.0, remembered_s=0, correlation=False,
+    lowest_score=0.1, strong_score=0.5, birth_score=0.6, proof=None, birth_overlap=1,
+    score_weight=0, recent_s=0, first_cost=0.85, second_iou=0.5, lost_cost=0, wide_gate=0,
+    appearance_floor=0, size_floor_px=0, measurement_noise=0.05, size_measurement_noise=0.05,
+    score_noise=0, position_noise=0.27, size_noise=0.27, velocity_noise=1.03,
+    size_velocity_noise=1.03, birth_velocity=1.9, coast_s=0, hidden_s=0, lost_s=1.0,
+    lost_searches=0, least_mean_score=0, remembered_s=0, correlation=False,
     skcf=SkcfSettings(
         padding=1.3, cells=10, cell_px=4, label_width=0.1, kernel_width=0.5, learning_rate=0.003,
         scale_learning_rate=0.003, scale_gain=1.0, least_confidence=0.0,

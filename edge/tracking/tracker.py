@@ -26,7 +26,7 @@ _MISS_PENALTY, _LEAST_PROOF = 0.7, -0.5
 # With no search at all, a track is reported for this long: one whole sweep, and a little more.
 _UNSEARCHED_S = 2.5
 _CORRELATION_S = 0.25
-_COVERED = 0.6
+_COVERED, _LONGEST_GAP_S = 0.6, 0.5
 _MOST_TRACKS = 4000
 
 
@@ -58,6 +58,7 @@ class Tracker:
         self._looks = Looks(settings.beta or shipped_beta())
         self._table = TrackTable.born(np.empty((0, 5, 5)), 0, np.empty(0), 0)
         self._born, self._searches = 0, 0
+        self._searched_s, self._stretch = -math.inf, 1.0
         self._time_s: float | None = None
         self._frame: Floats | None = None
 
@@ -142,10 +143,13 @@ class Tracker:
     def _match(self, found: inputs.Candidates, searched: Floats | None, now_s: float) -> Floats:
         """Update, miss and bear tracks. Gives each row's detection."""
         s, table, measured = self._settings, self._table, measurements(found.boxes)
-        seen = Comparison(table.states, measured, s)
+        seen = Comparison(table.states, measured)
         appearance = self._looks.distances(table.keys, found.embeddings)
+        gap_s, self._searched_s = min(now_s - self._searched_s, _LONGEST_GAP_S), now_s
+        self._stretch = max(1.0, s.lost_searches * gap_s / s.lost_s)
+        missed_s = self._missed_s(now_s)
         rows, columns = associate(
-            seen, found.scores, appearance, table.ids > 0, table.missed_s, table.scores, s
+            seen, found.scores, appearance, table.ids > 0, missed_s, table.scores, s
         )
         variances = self._filter.noise(measured[columns], found.scores[columns])
         if self._frame is not None:
@@ -201,6 +205,14 @@ class Tracker:
         for row in proven:
             table.ids[row] = table.ids[row] or self._new_id()
 
+    def _missed_s(self, now_s: float) -> Floats:
+        """As lifetimes count it: less when searches are rare, and none while SKCF sees it."""
+        table = self._table
+        carried = (now_s - table.correlated_s < _CORRELATION_S) & (
+            table.missed_s <= self._settings.carry_s
+        )
+        return np.where(carried, 0, table.missed_s / self._stretch)
+
     def _in_frame(self) -> Mask:
         centres = self._table.states[:, VALUE, :2]
         if self._frame is None:
@@ -211,13 +223,12 @@ class Tracker:
         s, table = self._settings, self._table
         # A young track has earned less trust in its absence than an old one.
         trust_s = table.detected_s - table.born_s
-        carried = (now_s - table.correlated_s < _CORRELATION_S) & (table.missed_s <= s.carry_s)
-        shown = carried | (table.missed_s <= s.coast_s)
+        shown = self._missed_s(now_s) <= s.coast_s
         if len(doubtful := (~shown & (table.missed_s <= s.hidden_s)).nonzero()[0]):
             boxes = table.boxes
             covered = geometry.share_inside(boxes[doubtful], boxes[table.missed_s == 0])
             shown[doubtful] = covered.sum(axis=1) > _COVERED
-        shown &= table.missed_s <= trust_s
+        shown &= (table.missed_s <= trust_s) & (table.scores >= s.least_mean_score)
         shown &= (table.ids > 0) & (now_s - table.detected_s < _UNSEARCHED_S) & self._in_frame()
         rows = shown.nonzero()[0]
         states, votes = table.states[rows], table.votes[rows]
@@ -235,7 +246,9 @@ class Tracker:
         s, table = self._settings, self._table
         unseen_s = now_s - table.detected_s
         remembered_s = np.where(self._looks.knows(table.keys), s.remembered_s + 2, 0)
-        alive = (table.missed_s <= s.lost_s) & (unseen_s < s.lost_s + _UNSEARCHED_S)
+        alive = (self._missed_s(now_s) <= s.lost_s) & (
+            unseen_s < self._stretch * s.lost_s + _UNSEARCHED_S
+        )
         elder = (table.missed_s < np.inf) & (unseen_s < remembered_s)
         alive = np.where(table.ids > 0, alive | elder, alive & (table.proof > _LEAST_PROOF))
         if not alive.all():

@@ -70,6 +70,6 @@ class Clip:
 
 def every(step: int, rows: Floats) -> Floats:
     """The rows of every `step`th frame, numbered again."""
-    kept = rows[(rows[:, 0] - 1) % step == 0].copy()
+    kept: Floats = rows[(rows[:, 0] - 1) % step == 0].copy()
     kept[:, 0] = (kept[:, 0] - 1) // step + 1
     return kept

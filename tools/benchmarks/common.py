@@ -17,6 +17,11 @@ from edge.arrays import Floats
 from edge.geometry import boxes as geometry
 
 Figures: TypeAlias = Iterator[tuple[str, Any]]
+AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 MASTHEAD = (sys.executable, "-m", "edge")
 
 

@@ -163,7 +163,7 @@ def warning_times(options: Options) -> Figures:
 
 
 def calibration(options: Options) -> Figures:
-    """From pixels, with a true compass: the camera is 3° off in yaw, and the config says it is not."""
+    """From pixels, with a true compass. The config does not know of the camera's 3° of yaw."""
     camera = replace(
         masthead_camera(), yaw_deg=3.0, pitch_deg=-3.0, roll_deg=1.5, field_of_view_deg=62.0
     )

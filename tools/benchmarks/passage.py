@@ -14,6 +14,7 @@ from edge.fusion.stage import Fusion
 from edge.geometry import boxes as geometry
 from edge.geometry.horizon import Horizon
 from edge.inference.stage import Inference
+from edge.inference.views import strip_view
 from edge.instruments.stages import Decoding
 from edge.kinds import KINDS
 from edge.messages import Clarity, Detections, Frame, Message, Motion, Received
@@ -43,18 +44,18 @@ class SimulatedDetector:
 
     def _found(self, time_s: float, fading: float, horizon: Horizon) -> list[tuple[float, ...]]:
         rng, voyage, rows = self._rng, self._voyage, []
+        strip = strip_view(voyage.model.size[0], horizon)
         for each in voyage.in_view(time_s):
             lasting = self._errors.get(each.number, rng.normal(size=5))
             lasting = self._errors[each.number] = fading * lasting + rng.normal(
                 0, math.sqrt(1 - fading**2), 5
             )
-            error, size = (
-                0.8 * lasting + rng.normal(0, 0.6, 5),
-                np.tile(each.box[2:] - each.box[:2], 2),
-            )
+            level = strip.from_image(each.outline)
+            box = np.concatenate([level.min(axis=0), level.max(axis=0)])
+            error, size = 0.8 * lasting + rng.normal(0, 0.6, 5), np.tile(box[2:] - box[:2], 2)
             # Half are found at 12 px across a square of the same area, and nearly all at 18.
             odds = min(7 * math.log(math.sqrt(size[0] * size[1]) / 12), 2.2) + 0.8 * error[4]
-            box = each.box + error[:4] * np.hypot(0.5, 0.03 * size)
+            box = strip.in_image((box + error[:4] * np.hypot(0.5, 0.03 * size))[None])[0]
             rows.append(
                 (*box, 1 / (1 + math.exp(-odds)), KINDS.index(voyage.vessels[each.number].kind))
             )
@@ -81,8 +82,8 @@ class SimulatedDetector:
         matrix = voyage.model.homography(before, to_world)
         matrix[:2, 2] += rng.normal(0, (1.2, 0.5))
         yield Motion(
-            frame, self._number - 1, matrix, (1.2, 0.5), "aided", None if voyage.coast else line, line,
-            DELAY_S, clarity=Clarity(["seeing"] * 12, None),
+            frame, self._number - 1, matrix, (1.2, 0.5), "aided", None if voyage.coast else line,
+            line, DELAY_S, clarity=Clarity(["seeing"] * 12, None),
         )  # fmt: skip
         rows = np.reshape(
             self._found(time_s, math.exp((before_s - time_s) / _ERROR_MEMORY_S), line), (-1, 6)

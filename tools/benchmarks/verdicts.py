@@ -98,9 +98,7 @@ class Verdicts:
             last_s = time_s
         return self
 
-    def _ranged(
-        self, nearest_m: float, farthest_m: float
-    ) -> tuple[list[bool], list[tuple[float, ...]]]:
+    def _ranged(self, nearest_m: float, farthest_m: float) -> tuple[list[bool], list[Any]]:
         band = [(truth, t) for truth, t in self.ranges if nearest_m <= truth < farthest_m]
         given = [
             (truth, t.range_m, t.range_low_m, t.range_high_m)

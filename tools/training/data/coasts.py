@@ -187,6 +187,10 @@ def add_own_structure(rng: Chance, scene: Sample) -> None:
     draw(rail, thickness)
     for point in rail[rng.integers(16, size=rng.integers(5))]:
         draw(np.array([point, (point[0] + rng.normal(0, 20), height)]), thickness)
+    # Fittings: cleats, seats, winches and anchors, which are about the shape of a far boat.
+    for point in rail[rng.integers(16, size=rng.integers(4))]:
+        span = np.array([[-1, 0], [0, rng.normal(0, 0.15)], [1, rng.normal(0, 0.15)]])
+        draw(point + span * log_uniform(rng, 8, 50), int(log_uniform(rng, 4, 18)))
     scene.water[cover > 0] = DRY
     hidden = [
         cover[y0 : y1 + 1, x0 : x1 + 1].mean() > 110 for x0, y0, x1, y1 in scene.boxes.astype(int)

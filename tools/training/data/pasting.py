@@ -33,16 +33,45 @@ def _sized(rng: Chance, cutout: Pixels, side: float) -> tuple[Pixels, Floats]:
     return np.ascontiguousarray(small[..., :3]), small[..., 3] / np.float32(255)
 
 
+def _foam(rng: Chance, size: tuple[int, int]) -> tuple[Pixels, Floats]:
+    """A plume of spray that is thickest near one end, with a ragged top and a shaded foot."""
+    grain = max(3.0, size[1] * rng.uniform(0.15, 0.6))
+    noise = smooth_noise(rng, size, (2 * grain, grain)) + 0.6 * smooth_noise(
+        rng, size, (grain / 1.5, grain / 3)
+    )
+    noise += 0.4 * smooth_noise(rng, size, (2.5, 1.5))
+    along = np.linspace(0, 1, size[0])
+    crest = along ** rng.uniform(0.3, 1.5) * (1 - along) ** rng.uniform(0.05, 0.4)
+    height = np.linspace(1, 0, size[1])[:, None]
+    body = np.minimum(crest / crest.max() - height, 3 * height) * rng.uniform(2, 6) + 0.35 * noise
+    shade = (
+        rng.uniform(205, 255) + rng.uniform(4, 22) * noise - rng.uniform(0, 50) * (1 - height) ** 2
+    )
+    white = np.repeat(shade.clip(0, 255).astype(np.uint8)[..., None], 3, axis=2)
+    return white, (body * np.hanning(size[1] + 2)[1:-1, None] ** 0.3).clip(0, 1) * np.minimum(
+        8 * along, 1
+    )
+
+
 def _wake(rng: Chance, scene: Sample, box: Floats) -> None:
     width, height = box[2:] - box[:2]
-    size = int(width * rng.uniform(1, 3)) + 2, int(min(width, height) * rng.uniform(0.15, 0.35)) + 2
-    foam = 0.8 + 0.4 * smooth_noise(rng, size, (4, 1.5))
-    alpha = (foam * np.linspace(0, 1.2, size[0]) * np.hanning(size[1] + 2)[1:-1, None]).clip(0, 1)
-    astern = rng.random() < 0.5
-    x = box[0] + 0.7 * width - size[0] if astern else box[0] + 0.3 * width
-    white = np.full((size[1], size[0], 3), int(rng.uniform(190, 250)), np.uint8)
-    y = int(box[3] - 0.65 * size[1])
+    size = (
+        int(width * rng.uniform(1, 4)) + 3,
+        int(min(width, height) * log_uniform(rng, 0.2, 0.9)) + 3,
+    )
+    (white, alpha), astern = _foam(rng, size), rng.random() < 0.5
+    x = box[0] + 0.5 * width - size[0] if astern else box[0] + 0.5 * width
+    y = int(box[3] - rng.uniform(0.65, 0.9) * size[1])
     _stamp(scene, white, alpha if astern else alpha[:, ::-1], int(x), y, solid=False)
+
+
+def _surf(rng: Chance, scene: Sample, foot: Floats) -> None:
+    """White water with no vessel in it."""
+    width = log_uniform(rng, 20, 260)
+    white, alpha = _foam(rng, size := (int(width), int(width * log_uniform(rng, 0.08, 0.4)) + 3))
+    x, y = int(foot[0] - width / 2), int(foot[1] - 0.6 * size[1])
+    if not geometry.intersections(scene.boxes, np.array([[x, y, x + size[0], y + size[1]]])).any():
+        _stamp(scene, white, alpha[:, :: pick(rng, (1, -1))], x, y, solid=False)
 
 
 def float_vessel(rng: Chance, library: Library, scene: Sample, foot: Floats, side: float) -> None:
@@ -86,6 +115,9 @@ def float_fleet(rng: Chance, library: Library, scene: Sample, count: int, larges
     columns = np.flatnonzero(wet.sum(axis=0) > 6)
     if not len(columns):
         return
+    if rng.random() < 0.3:
+        x = rng.choice(columns)
+        _surf(rng, scene, np.array([x, rng.choice(np.flatnonzero(wet[:, x]))]))
     feet = []
     for x in rng.choice(columns, count):
         rows = np.flatnonzero(wet[:, x])

@@ -127,7 +127,7 @@ def augmented(rng: Chance, scene: Sample) -> Sample:
     if rng.random() < 0.5:
         scene = scene.mirrored()
     if rng.random() < 0.3:
-        scene = scene.rolled(rng.normal(0, 2.5 if scene.size == STRIP else 9))
+        scene = scene.rolled(rng.normal(0, 2.5 if scene.size == STRIP else 16))
     if rng.random() < (0.06 if scene.size == STRIP else 0.2):
         coasts.add_own_structure(rng, scene)
     scene.image = any_weather(rng, scene.image)

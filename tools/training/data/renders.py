@@ -59,7 +59,7 @@ def rendered(rng: Chance, size: tuple[int, int], whole_frame: bool) -> Sample:
         height_m=rng.uniform(2, 5),
         pitch_deg=math.degrees(rng.uniform(-0.2, 0.2) * size[1] / focal_px),
     )  # fmt: skip
-    heel_deg = rng.normal(0, 15 if whole_frame else 1)
+    heel_deg = rng.uniform(-35, 35) if whole_frame else rng.normal(0, 1)
     voyage = Voyage(0, 0, camera, 0, rng.uniform(0, 360), roll_deg=0, heel_deg=heel_deg)
     backdrop = _backdrop(int(rng.integers(_BACKDROPS)))
     _crowd(rng, voyage, min(5000, 0.5 * backdrop.visibility_m))
