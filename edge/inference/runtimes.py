@@ -55,18 +55,26 @@ class OpenVinoNetwork:
         sides = self._model.input().get_partial_shape()
         self.input_shape = tuple(side.get_length() if side.is_static else None for side in sides)
         self.input_type = np.dtype(self._model.input().get_element_type().to_dtype())
-        self.requests: dict[tuple[int, ...], Any] = {}
+        self._requests: dict[tuple[int, ...], Any] = {}
 
     def run(self, batch: Floats) -> list[Floats]:
-        if batch.shape not in self.requests:
+        if batch.shape not in self._requests:
             # Kernels made for one shape are much faster than those for any shape.
-            if len(self.requests) == _SHAPES_KEPT:
-                del self.requests[next(iter(self.requests))]
+            if len(self._requests) == _SHAPES_KEPT:
+                del self._requests[next(iter(self._requests))]
             self._model.reshape(batch.shape)
             compiled = self._core.compile_model(self._model, "CPU", self._options)
-            self.requests[batch.shape] = compiled.create_infer_request()
-        answer = self.requests[batch.shape].infer(batch, share_inputs=True, share_outputs=True)
+            self._requests[batch.shape] = compiled.create_infer_request()
+        answer = self._requests[batch.shape].infer(batch, share_inputs=True, share_outputs=True)
         return list(answer.to_tuple())
+
+    def convolution_precisions(self, shape: tuple[int, ...]) -> dict[str, int]:
+        """How many convolutions the profile shows in each precision. Needs `profiled`."""
+        self.run(np.zeros(shape, self.input_type))
+        steps = self._requests[shape].profiling_info
+        kernels = [step.exec_type.lower() for step in steps if "Convolution" in step.node_type]
+        whole = sum(kernel.endswith(("i8", "u8")) for kernel in kernels)
+        return {"int8": whole, "other": len(kernels) - whole}
 
 
 class OnnxRuntimeNetwork:

@@ -16,7 +16,7 @@ _SENTENCE = re.compile(r"..VD([MO]),([1-9]),([1-9]),(\d*),(\w?),([0-W`-w]+),([0-
 # Least and most bits. Transponders are a few bits out either way, in padding.
 _LENGTHS = {
     **dict.fromkeys((1, 2, 3, 4, 9, 18), (163, 174)),
-    5: (420, 460), 14: (40, 1008), 19: (301, 318), 21: (270, 366), 24: (158, 174), 27: (94, 168),
+    5: (420, 460), 14: (40, 1008), 19: (301, 318), 21: (270, 378), 24: (158, 174), 27: (94, 168),
 }  # fmt: skip
 _STATIONS: dict[int, Station] = {4: "base", 9: "aircraft", 18: "class_b", 19: "class_b", 21: "aid"}
 _BEACON_PREFIXES = (970, 972, 974)

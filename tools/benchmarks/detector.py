@@ -116,19 +116,8 @@ def speed(options: Options) -> Figures:
                     for r, s in searches.items()
                 },
             )
-    yield "convolution kernels", convolution_kernels()
-
-
-def convolution_kernels() -> dict[str, int]:
-    """How many of the default model's convolutions OpenVINO's profile shows in each precision."""
-    network = OpenVinoNetwork(DEFAULT_MODEL, 1, profiled=True)
-    network.run(np.zeros((1, 128, 512, 3), np.uint8))
-    (request,) = network.requests.values()
-    kernels = [
-        step.exec_type.lower() for step in request.profiling_info if "Convolution" in step.node_type
-    ]
-    whole = sum(kernel.endswith(("i8", "u8")) for kernel in kernels)
-    return {"int8": whole, "other": len(kernels) - whole}
+    profiled = OpenVinoNetwork(DEFAULT_MODEL, 1, profiled=True)
+    yield "convolution kernels", profiled.convolution_precisions((1, 128, 1920, 3))
 
 
 PARTS = accuracy, weather, speed

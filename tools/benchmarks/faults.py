@@ -42,7 +42,7 @@ def _soundness(appliance: Appliance) -> dict[str, object]:
 
 
 def workers(options: Options) -> Figures:
-    rng, recoveries, struck_s, reused = random.Random(options.seed), [], [], 0
+    rng, recoveries, struck_s, reused = random.Random(options.seed), [], list[float](), 0
     with _bench() as appliance:
         with appliance:
             ended, ids = set[int](), {t["track_id"] for t in appliance.tracking()["targets"]}

@@ -30,7 +30,7 @@ _TARGETS, _TRACK_S = 20, 600
 
 
 def write_hour(folder: Path, seed: int, seconds: int = 3599) -> Path:
-    """Simulated: twenty targets with every field known and AIS, each a new track every ten minutes."""
+    """Simulated: twenty targets with AIS and every field, each a new track every ten minutes."""
     voyage, rng = scenarios.close_quarters(seed, 30), np.random.default_rng(seed)
     *_, example = (
         m
@@ -70,7 +70,10 @@ def write_hour(folder: Path, seed: int, seconds: int = 3599) -> Path:
 
 def _timed(*arguments: object) -> dict[str, float]:
     """Run from a small parent, since a child's peak memory starts from its parent's."""
-    report = "import os,resource,sys; os.spawnv(os.P_WAIT,sys.argv[1],sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss,file=sys.stderr)"
+    report = (
+        "import os, resource, sys; os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+    )
     start_s = time.monotonic()
     command = [MASTHEAD[0], "-c", report, *MASTHEAD, "log", *map(str, arguments)]
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)

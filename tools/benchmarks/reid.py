@@ -42,7 +42,7 @@ def _resnet(side: int) -> Callable[[list[Pixels]], Floats]:
 
 
 def rank_1(options: Options) -> Figures:
-    """Each crop is sought among the vessels of each other frame, 2 s or more away, that holds it."""
+    """Each crop is sought among the vessels of each frame, 2 s or more away, that holds it."""
     embedder = Embedder("openvino")
     methods = {
         "Li-TAE": embedder.embed,

@@ -1,4 +1,4 @@
-"""Hours of voyage at many times real speed: whether memory, descriptors and time a frame are flat."""
+"""Hours of voyage at many times real speed: memory, descriptors and time must be flat."""
 
 import subprocess
 import tempfile
@@ -21,7 +21,7 @@ from tools.benchmarks.footage import looped, rendered_video
 from tools.benchmarks.passage import passage, passage_config
 
 
-def _quarters(samples: list[tuple[float, float, int]]) -> dict[str, list[float]]:
+def _quarters(samples: list[tuple[float, int, int]]) -> dict[str, list[float]]:
     """Of rows of seconds, bytes and descriptors, taken at even steps of the work."""
     marks = [samples[len(samples) * n // 4 - (n == 4)] for n in range(5)]
     return {
@@ -51,7 +51,7 @@ def processes(options: Options) -> Figures:
             "--config",
             folder / "config.toml",
         ]
-        run, samples = subprocess.Popen([*MASTHEAD, "track", video, *options_]), []
+        run, samples = subprocess.Popen([*MASTHEAD, "track", video, *map(str, options_)]), []
         while run.poll() is None:
             try:
                 family = psutil.Process(run.pid).children()

@@ -1,0 +1,100 @@
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from edge.capture.key_frames import KeyFrames
+from edge.capture.streams import StreamClock
+from edge.picture import Picture
+from edge.simulation.render import Renderer
+from tools.benchmarks.footage import rendered_video, three_boats, write_video
+from tools.benchmarks.live import Appliance, free_port, wait_for
+
+PUBLISH = """import av, sys; from tools.benchmarks.footage import copy_packets
+with av.open(sys.argv[2], "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as film:
+    print(flush=True); copy_packets(sys.argv[1], film, 999, paced=True)"""
+
+
+@contextmanager
+def running(*command):
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(not shutil.which("mediamtx"), reason="mediamtx is not installed")
+def test_an_rtsp_camera_that_stops_freezes_and_changes_size(boats, tmp_path):
+    port = free_port()
+    off = "".join(f"{service}: no\n" for service in ("rtmp", "hls", "webrtc", "srt"))
+    users = "authInternalUsers: [{user: crew, pass: s3cret, permissions: [{action: read}, {action: publish}]}]"
+    (tmp_path / "server.yml").write_text(
+        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}{users}\npaths:\n  camera:\n"
+    )
+    larger = rendered_video(tmp_path / "larger.mp4", three_boats((800, 448)), 5.7)
+    frozen = write_video(tmp_path / "frozen.mp4", [Renderer(three_boats()).frame(0)] * 50, 10)
+    address = f"rtsp://crew:s3cret@127.0.0.1:{port}/camera"
+
+    def camera(video):
+        return running(sys.executable, "-c", PUBLISH, video, address)
+
+    def blind(cause, seconds=3):
+        appliance.snapshot(
+            lambda s: s["coverage"]["cause"] == cause and cause in str(s["alarms"]), seconds
+        )
+
+    with (
+        running("mediamtx", tmp_path / "server.yml"),
+        Appliance(tmp_path, address, "[recording]") as appliance,
+    ):
+        time.sleep(0.5)
+        with camera(boats) as publisher:
+            appliance.tracking()
+            publisher.send_signal(19)
+            blind("camera_dead")
+            publisher.send_signal(18)
+            appliance.tracking(5)
+        blind("camera_dead")
+        with camera(larger):
+            appliance.tracking(5)
+            appliance.snapshot(
+                lambda s: "800x448" in str(s["health"]) and "camera_dead" not in str(s["alarms"]), 3
+            )
+        with camera(frozen):
+            wait_for(lambda: "640x360" in str(appliance.snapshot()["health"]), 5)
+            blind("frozen")
+    for path in (
+        appliance.errors,
+        *appliance.state.glob("log/*"),
+        *appliance.state.glob("**/*.reel"),
+    ):
+        assert b"s3cret" not in path.read_bytes()
+
+
+def test_network_jitter_is_kept_out_of_frame_times():
+    clock, stamps = StreamClock(), np.arange(300) / 30
+    arrivals = 500 + stamps + np.random.default_rng(0).exponential(0.015, 300)
+    times = [
+        clock.time_of(stamp, arrival, True) for stamp, arrival in zip(stamps, arrivals, strict=True)
+    ]
+    assert np.ptp((times - stamps)[60:]) < 0.004
+
+
+@pytest.mark.parametrize(
+    ("cost_s", "hot", "rate_hz"), [(0.01, False, 5), (0.2, False, 1.7), (0.01, True, 2.4)]
+)
+def test_load_and_heat_lower_the_key_frame_rate(cost_s, hot, rate_hz):
+    keys, picture = KeyFrames(5), Picture.from_bgr(np.zeros((64, 64, 3), np.uint8))
+    keys.hot = hot
+    for _ in range(50):
+        keys.note_cost(cost_s)
+    assert sum(keys.is_key(n / 30, picture) for n in range(300)) / 10 == pytest.approx(
+        rate_hz, abs=0.15
+    )
+    assert (keys.lowered_rate_hz is None) == (rate_hz == 5)

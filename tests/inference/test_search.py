@@ -1,0 +1,96 @@
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from edge.config import settings
+from edge.errors import MastheadError
+from edge.geometry import boxes as geometry
+from edge.geometry.masks import OwnStructure
+from edge.inference.found import Found
+from edge.inference.models import open_model
+from edge.inference.runtimes import RUNTIMES, OpenVinoNetwork
+from edge.inference.search import Search
+from edge.kinds import KINDS
+from edge.model_facts import DEFAULT_MODEL
+from edge.picture import Picture
+from edge.simulation.render import Renderer
+from edge.simulation.scenarios import Traffic, masthead_camera
+from edge.simulation.voyage import Voyage
+
+
+def search_for(range_m, runtime="openvino", heel_deg=0, mask=(), model=None):
+    traffic = Traffic(Voyage(3, 1, masthead_camera((1920, 1080)), roll_deg=0, heel_deg=heel_deg))
+    traffic.add("vessel", 14, (0, range_m, 3), (85, 0))
+    search = Search(open_model(settings.Detector(model=model), runtime), OwnStructure(mask))
+    found = search.run(Picture.from_bgr(Renderer(traffic.voyage).frame(0)), 0).found
+    truth = geometry.clip(traffic.voyage.placed(0)[0].box[None], 1920, 1080)
+    return geometry.iou(truth, found.boxes[found.scores > 0.6])[0]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("range_m", [14, 60, 200, 800])
+def test_a_vessel_is_found_once_from_far_off_to_filling_the_frame(runtime, range_m):
+    (overlap,) = search_for(range_m, runtime)
+    assert overlap > 0.55
+
+
+def test_the_strip_follows_a_heeled_horizon():
+    assert search_for(600, heel_deg=25).max() > 0.4
+
+
+def test_rcdn_is_shipped_and_works():
+    assert search_for(200, model=DEFAULT_MODEL.with_name("rcdn.onnx")).max() > 0.5
+
+
+def test_the_mask_hides_our_own_boat():
+    assert not len(search_for(60, mask=[[(0.3, 0.2), (0.8, 0.2), (0.8, 0.8), (0.3, 0.8)]]))
+
+
+def test_with_no_horizon_the_whole_frame_is_swept_in_two_seconds():
+    class SeesNothing:
+        def look(self, image):
+            return Found(np.empty((0, 4)), np.empty(0), np.empty(0, int)), np.zeros(
+                (36, 64), np.float32
+            )
+
+    search, picture = (
+        Search(SeesNothing(), OwnStructure([])),
+        Picture.from_bgr(np.zeros((1080, 1920, 3), np.uint8)),
+    )
+    tiles = [search.run(picture, n / 5).searched for n in range(17)][7:]
+    rows = np.arange(1080)[:, None] + 0.5
+    assert ((rows > np.vstack(tiles)[:, 1]) & (rows < np.vstack(tiles)[:, 3])).any(axis=1).all()
+    assert max(map(len, tiles)) <= 2
+
+
+def test_every_convolution_runs_in_int8():
+    precisions = OpenVinoNetwork(DEFAULT_MODEL, 1, profiled=True).convolution_precisions(
+        (1, 128, 512, 3)
+    )
+    assert precisions["int8"] > 80 and precisions["other"] == 0
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_yolo_export_is_read_with_its_class_map(tmp_path, runtime):
+    answer = np.zeros((1, 4 + 3, 2100), np.float32)
+    answer[0, :, 0], answer[0, :, 1] = (100, 50, 40, 20, 0, 0, 0.9), (200, 50, 40, 20, 0.8, 0, 0)
+    nodes = [
+        helper.make_node("ReduceMin", ["images"], ["least"], keepdims=0),
+        helper.make_node("Add", ["least", "answer"], ["out"]),
+    ]
+    ends = [
+        [helper.make_tensor_value_info(n, 1, s)]
+        for n, s in (("images", (1, 3, 320, 320)), ("out", answer.shape))
+    ]
+    graph = helper.make_graph(nodes, "yolo", *ends, [numpy_helper.from_array(answer, "answer")])
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9),
+        path := tmp_path / "y.onnx",
+    )
+    found, _ = open_model(settings.Detector(model=path, classes={"2": "Ferry"}), runtime).look(
+        np.zeros((128, 320, 3), np.uint8)
+    )
+    assert found.boxes.tolist() == [[80, 40, 120, 60]] and KINDS[found.kinds[0]] == "ferry"
+    with pytest.raises(MastheadError, match="0 to 2"):
+        open_model(settings.Detector(model=path, classes={"8": "vessel"}), runtime)

@@ -1,0 +1,89 @@
+import cv2
+import numpy as np
+import pytest
+
+from edge.config.settings import Config
+from edge.geometry import boxes as geometry
+from edge.geometry.masks import OwnStructure
+from edge.messages import Frame, Tracks
+from edge.motion.clarity import ClarityMeter
+from edge.motion.estimator import MotionEstimator
+from edge.picture import Picture
+from edge.simulation import scenarios
+from edge.simulation.backdrop import smooth_noise
+from edge.simulation.render import Renderer
+from edge.simulation.talkers import Fit
+from tools.benchmarks.footage import three_boats
+from tools.benchmarks.passage import passage, passage_config
+
+SMALL = scenarios.masthead_camera((640, 360))
+
+
+def motions(voyage, fit, delay_s=0.08, **camera):
+    messages = passage(voyage, fit, True, passage_config(voyage, fit, **camera), 10, delay_s)
+    return [message.motion for message in messages if isinstance(message, Tracks)]
+
+
+def test_a_rail_with_the_best_corners_is_not_taken_for_the_world():
+    world = (128 + 14 * smooth_noise(np.random.default_rng(0), (500, 270), (6, 6))).astype(np.uint8)
+    estimator = MotionEstimator(Config())
+    for number in range(1, 5):
+        image = world[:, 3 * number :][:, :480].copy()
+        image[215:] = (np.indices((55, 480)) // 11).sum(axis=0) % 2 * 90 + 80
+        picture = Picture.from_bgr(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+        motion = estimator.step(Frame(number, number / 30, 480, 270, 0, False, 0), picture)
+    assert geometry.moved_points(np.array([[240.0, 100]]), motion.matrix)[0] == pytest.approx(
+        (237, 100), abs=0.2
+    )
+
+
+def test_a_blank_picture_gives_no_motion_and_wide_gates():
+    estimator, picture = (
+        MotionEstimator(Config()),
+        Picture.from_bgr(np.full((270, 480, 3), 90, np.uint8)),
+    )
+    motion = [estimator.step(Frame(n, n / 10, 480, 270, 0, True, 0), picture) for n in (1, 2)][-1]
+    assert motion.source == "none" and min(motion.sigma_px) > 2 and np.isfinite(motion.matrix).all()
+
+
+def test_a_late_camera_is_found_out():
+    last = motions(
+        scenarios.open_water(1, 11, camera=SMALL, roll_deg=15), Fit(), 0.15, latency_s=0
+    )[-1]
+    assert last.delay_s == pytest.approx(0.15, abs=0.02) and not last.distrusted
+
+
+def test_a_roll_of_the_wrong_sign_is_left_out():
+    last = motions(scenarios.open_water(1, 11, camera=SMALL, roll_deg=10), Fit(roll_sign=-1))[-1]
+    assert last.distrusted == ("attitude",) and last.source != "aided"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "least", "most"), [("open_water", 0.85, 1), ("strait", 0, 0), ("marina", 0, 0)]
+)
+def test_a_shoreline_is_never_taken_for_the_horizon(scenario, least, most):
+    keys = [m for m in motions(scenarios.SCENARIOS[scenario](2, 4), Fit()) if m.frame.key]
+    assert least <= np.mean([m.horizon is not None for m in keys]) <= most
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda image, n: image, None),
+        (lambda image, n: image // 8, "dark"),
+        (lambda image, n: image // 12 + 170 + n % 2 * 3, "fogged"),
+        (
+            lambda image, n: np.hstack([image[:, :160], np.full((180, 160), 60, np.uint8)]),
+            "obscured",
+        ),
+    ],
+)
+def test_each_way_of_going_blind_is_named(spoil, cause):
+    meter, voyage = ClarityMeter(OwnStructure([])), three_boats((320, 180))
+    renderer = Renderer(voyage)
+    for n in range(12):
+        grey, pose = cv2.cvtColor(renderer.frame(n / 5), cv2.COLOR_BGR2GRAY), voyage.pose(n / 5)
+        clarity = meter.measure(
+            spoil(grey, n), voyage.model.horizon(pose.roll_deg, pose.pitch_deg), 1, n / 5
+        )
+    assert clarity.cause == cause

@@ -1,0 +1,94 @@
+import os
+import shutil
+import subprocess
+import sys
+import termios
+import threading
+import tty
+from pathlib import Path
+
+from edge.sentences import sentence
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_install_can_be_run_again_without_touching_config_or_token(masthead, tmp_path):
+    first = masthead("install", "--root", tmp_path).stdout
+    (config := tmp_path / "etc/masthead/masthead.toml").write_text("display.port = 9000")
+    second = masthead("install", "--root", tmp_path).stdout
+    assert config.read_text() == "display.port = 9000" and ":9000/" in second
+    assert (
+        first.split()[-1]
+        == second.split()[-1]
+        == (tmp_path / "var/lib/masthead/token").read_text().strip()
+    )
+    assert (
+        f"ExecStart={sys.executable} "
+        in (tmp_path / "etc/systemd/system/masthead.service").read_text()
+    )
+
+
+def test_doctor_finds_a_ports_baud_rate_and_says_what_to_do(masthead, boats, tmp_path):
+    (ours, theirs), done = os.openpty(), threading.Event()
+    tty.setraw(theirs)
+
+    def talk():
+        while not done.wait(0.1):
+            right = termios.tcgetattr(theirs)[4] == termios.B38400
+            os.write(ours, sentence("HEHDT,21,T") if right else b"\xf0\x80\xfe")
+
+    threading.Thread(target=talk).start()
+    (tmp_path / "c.toml").write_text(
+        f'camera.source = "{boats}"\n[[instruments]]\nsource = "{os.ttyname(theirs)}"'
+    )
+    try:
+        report = masthead("doctor", "--config", "c.toml", status=1).stdout
+    finally:
+        done.set()
+    for words in (
+        "nmea at 38400 baud: heading",
+        "baud = 38400",
+        "640x360, 10 fps",
+        "ms a key frame",
+        "MB free",
+        "masthead calibrate",
+    ):
+        assert words in report
+
+
+def test_the_wheel_holds_everything_and_runs_from_another_folder(boats, tmp_path):
+    ignored = shutil.ignore_patterns(".*", "work", "build", "dist", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, source := tmp_path / "source", ignore=ignored)
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-deps",
+            "--target",
+            site := tmp_path / "site",
+            source,
+        ],
+        check=True,
+    )
+    wanted = {
+        path.relative_to(source)
+        for path in source.glob("edge/**/*.*")
+        if "__pycache__" not in path.parts
+    }
+    assert not [path for path in wanted if not (site / path).exists()]
+    shutil.rmtree(source)
+    code = "import sys; sys.modules['torch'] = None; import edge.cli.main as m; assert 'site' in m.__file__; m.main()"
+    for arguments in (
+        ["track", boats, "--out", "t.txt", "--video", "t.mp4", "--log", "log"],
+        ["install", "--root", "root"],
+    ):
+        subprocess.run(
+            [sys.executable, "-c", code, *arguments],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(site)},
+            check=True,
+        )
+    assert (tmp_path / "t.txt").read_text().count("\n") > 150

@@ -1,0 +1,49 @@
+"""Gates on the public data. New weights or settings must pass them."""
+
+import numpy as np
+import pytest
+
+from edge.boxfiles import read_rows
+from edge.tracking import DEFAULT
+from tools.benchmarks import association, follow
+from tools.benchmarks.common import as_rows
+
+pytestmark = pytest.mark.data
+
+
+def test_mot17(options):
+    pairs = [
+        (
+            truth,
+            as_rows(association.ours_on_boxes(DEFAULT, association.MOT17_FPS[name], found, motion)),
+        )
+        for name, truth, found, motion in association.mot17_sequences(options)
+    ]
+    assert options.score(pairs, pedestrians=True)["HOTA"] >= 69.5
+
+
+def test_harbour_end_to_end(options, masthead, tmp_path):
+    masthead("track", options.data / "onboard/harbour.mp4", "--out", "t.txt")
+    truth = read_rows(options.data / "onboard/harbour.gt.txt", 9, 9)
+    assert options.score([(truth, read_rows(tmp_path / "t.txt", 7, 7))])["HOTA"] >= 42
+
+
+@pytest.mark.parametrize(("clip", "bars"), [("harbour", (0.60, 0.40)), ("lake", (0.65, 0.25))])
+def test_detector(options, masthead, tmp_path, clip, bars):
+    masthead("detect", options.data / f"onboard/{clip}.mp4", "--out", "d.txt")
+    tables = (
+        read_rows(options.data / f"onboard/{clip}.gt.txt", 9, 9),
+        read_rows(tmp_path / "d.txt", 7, 7),
+    )
+    precision = options.scorer("average_precision").average_precision
+    assert np.greater_equal([precision(*tables, 1, least) for least in (0.3, 0.5)], bars).all()
+
+
+def test_an_empty_storm_has_no_track(options, masthead, tmp_path):
+    masthead("track", options.data / "clips/empty_storm.avi", "--out", "t.txt")
+    assert (tmp_path / "t.txt").read_text() == ""
+
+
+def test_skcf(options):
+    assert dict(follow.harbour(options))["harbour, default"]["IoU"] >= 0.65
+    assert dict(follow.glare(options))["glare, default"]["IoU"] >= 0.40
