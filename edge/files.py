@@ -21,14 +21,13 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise MastheadError(f"{path}: not UTF-8 text; save it with the UTF-8 encoding") from None
 
 
-def replace_durably(path: Path, text: str) -> None:
-    """After a power cut the file holds the old text or the new. Only its owner can read it."""
+def replace_durably(path: Path, content: str | bytes) -> None:
+    """After a power cut the file holds the old content or the new. Only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with open(
-        partial, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
+    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)
     ) as file:
-        file.write(text)
+        file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)

@@ -186,6 +186,10 @@ class Config(Section, frozen=True):
             raise ValueError("two instruments have the same source")
 
     @property
+    def cache_folder(self) -> Path:
+        return self.state_folder / "cache"
+
+    @property
     def log_folder(self) -> Path:
         return self.log.folder or self.state_folder / "log"
 

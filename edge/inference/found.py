@@ -55,7 +55,7 @@ def without_doubles(found: Found) -> Found:
 def without_parts(found: Found) -> Found:
     """A box within a surer one, and clear of its waterline, is most likely its deckhouse."""
     sure = found.only((found.scores > 0.4) & (found.kinds != _SAILBOAT))
-    inside = geometry.share_inside(found.boxes, sure.boxes) > 0.8
+    inside = geometry.share_inside(found.boxes, sure.boxes) > 0.7
     raised = (
         found.boxes[:, 3, None] < sure.boxes[:, 3] - 0.15 * geometry.sizes(sure.boxes)[:, 1] - 1
     )

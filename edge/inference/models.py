@@ -1,5 +1,6 @@
 """Detector files: Masthead's own, and YOLOv8/11 exports."""
 
+from pathlib import Path
 from typing import Protocol
 
 import cv2
@@ -99,9 +100,9 @@ def _trial_shapes(network: Network, shape: tuple[int, ...]) -> list[tuple[int, .
         return []
 
 
-def open_model(detector: settings.Detector, runtime: str) -> Model:
+def open_model(detector: settings.Detector, runtime: str, kernels: Path | None = None) -> Model:
     path = detector.model or DEFAULT_MODEL
-    network = open_network(path, runtime, detector.threads)
+    network = open_network(path, runtime, detector.threads, kernels)
     sides = network.input_shape
     if sides[1:] == (None, None, 3) and network.input_type == np.uint8:
         expected = [(1, 21, 1 + len(KINDS)), (1, 21, 4 * BINS), (1, 4, 4)]
@@ -113,5 +114,5 @@ def open_model(detector: settings.Detector, runtime: str) -> Model:
             if not detector.classes or max(map(int, detector.classes)) >= shape[1] - 4:
                 wanted = f"must map some of its class numbers, 0 to {shape[1] - 5}, to kinds"
                 raise MastheadError(f"{path}: detector.classes {wanted}")
-            return YoloModel(network, detector.classes, open_model(settings.Detector(), runtime))
+            return YoloModel(network, detector.classes, open_model(settings.Detector(), runtime, kernels))
     raise MastheadError(f"{path}: not a Masthead detector, or a YOLOv8/11 export without NMS")

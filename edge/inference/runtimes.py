@@ -2,25 +2,27 @@
 
 import hashlib
 import importlib
+import io
 import os
 import platform
 import sys
 import time
-from collections.abc import Callable
+import zlib
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 import numpy as np
 
 from edge.arrays import Floats
 from edge.config.settings import RuntimeName
 from edge.errors import MastheadError
+from edge.files import replace_durably
 
-_SHAPES_KEPT = 8
+_SHAPES_KEPT, _KERNELS_KEPT = 8, 16
 
 
 class Network(Protocol):
@@ -41,10 +43,13 @@ def import_openvino() -> ModuleType:
 
 
 class OpenVinoNetwork:
-    def __init__(self, path: Path, threads: int, profiled: bool = False) -> None:
-        self._openvino = import_openvino()
-        self._core = self._openvino.Core()
-        self._model = self._core.read_model(path)
+    """Compiling takes seconds on a board, so what it makes is kept in `kernels`."""
+
+    def __init__(self, path: Path, threads: int, kernels: Path | None = None, profiled: bool = False) -> None:
+        openvino, self._kernels = import_openvino(), kernels
+        # Left to guess the format, it tries every other one and prints what each says.
+        reader = openvino.frontend.FrontEndManager().load_by_framework("onnx")
+        self._core, self._model = openvino.Core(), reader.convert(reader.load(str(path)))
         self._options = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
@@ -52,19 +57,35 @@ class OpenVinoNetwork:
             "ENABLE_CPU_PINNING": False,
             "PERF_COUNT": profiled,
         }
+        board = [self._core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        facts = board, os.environ.get("ONEDNN_MAX_CPU_ISA"), openvino.__version__, self._options
+        self._key = hashlib.sha256(repr(facts).encode() + path.read_bytes()).hexdigest()[:16]
         sides = self._model.input().get_partial_shape()
         self.input_shape = tuple(side.get_length() if side.is_static else None for side in sides)
         self.input_type = np.dtype(self._model.input().get_element_type().to_dtype())
         self._requests: dict[tuple[int, ...], Any] = {}
+
+    def _compiled(self, shape: tuple[int, ...]) -> Any:
+        kept = self._kernels and self._kernels / f"{self._key}-{'x'.join(map(str, shape))}.kernels"
+        with suppress(OSError):
+            if kept and zlib.crc32((data := kept.read_bytes())[4:]) == int.from_bytes(data[:4]) != 0:
+                return self._core.import_model(io.BytesIO(data[4:]), "CPU", self._options)
+        self._model.reshape(shape)
+        compiled = self._core.compile_model(self._model, "CPU", self._options)
+        if kept:
+            data = compiled.export_model().getvalue()
+            with suppress(OSError):
+                replace_durably(kept, zlib.crc32(data).to_bytes(4) + data)
+                for old in sorted(kept.parent.glob("*.kernels"), key=os.path.getmtime)[:-_KERNELS_KEPT]:
+                    old.unlink()
+        return compiled
 
     def run(self, batch: Floats) -> list[Floats]:
         if batch.shape not in self._requests:
             # Kernels made for one shape are much faster than those for any shape.
             if len(self._requests) == _SHAPES_KEPT:
                 del self._requests[next(iter(self._requests))]
-            self._model.reshape(batch.shape)
-            compiled = self._core.compile_model(self._model, "CPU", self._options)
-            self._requests[batch.shape] = compiled.create_infer_request()
+            self._requests[batch.shape] = self._compiled(batch.shape).create_infer_request()
         answer = self._requests[batch.shape].infer(batch, share_inputs=True, share_outputs=True)
         return list(answer.to_tuple())
 
@@ -96,17 +117,16 @@ class OnnxRuntimeNetwork:
         return list(self._session.run(None, {self._input.name: batch}))
 
 
-RUNTIMES: dict[str, Callable[[Path, int], Network]] = {
-    "openvino": OpenVinoNetwork,
-    "onnxruntime": OnnxRuntimeNetwork,
-}
+RUNTIMES = get_args(RuntimeName)
 
 
-def open_network(path: Path, runtime: str, threads: int = 1) -> Network:
+def open_network(path: Path, runtime: str, threads: int = 1, kernels: Path | None = None) -> Network:
     if not path.is_file():
         raise MastheadError(f"{path}: no such model file")
     try:
-        return RUNTIMES[runtime](path, threads)
+        if runtime == "openvino":
+            return OpenVinoNetwork(path, threads, kernels)
+        return OnnxRuntimeNetwork(path, threads)
     except Exception as error:  # neither library has a base class for its errors
         raise MastheadError(f"{path}: not an ONNX model with one input") from error
 
@@ -128,8 +148,8 @@ def faster_runtime(model: Path, folder: Path) -> RuntimeName:
     record = folder / f"runtime-{hashlib.sha256(repr(board).encode()).hexdigest()[:12]}"
     with suppress(OSError):
         return "onnxruntime" if record.read_text() == "onnxruntime" else "openvino"
-    batch = np.zeros((1, 128, 512, 3), np.uint8)
-    seconds = {name: seconds_per_run(open_network(model, name), batch) for name in RUNTIMES}
+    batch = np.zeros((1, 288, 512, 3), np.uint8)  # the usual whole view, whose kernels are then ready
+    seconds = {name: seconds_per_run(open_network(model, name, 1, folder), batch) for name in RUNTIMES}
     # The two round differently, so a near tie must not be settled by noise.
     faster: RuntimeName = (
         "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"

@@ -21,11 +21,11 @@ _EXPECTATION_S = 0.5
 
 def chosen_runtime(config: Config) -> RuntimeName:
     chosen = config.detector.runtime
-    return faster_runtime(DEFAULT_MODEL, config.state_folder) if chosen == "auto" else chosen
+    return faster_runtime(DEFAULT_MODEL, config.cache_folder) if chosen == "auto" else chosen
 
 
 def open_search(config: Config) -> Search:
-    model = open_model(config.detector, chosen_runtime(config))
+    model = open_model(config.detector, chosen_runtime(config), config.cache_folder)
     return Search(model, OwnStructure(config.camera.mask))
 
 
@@ -36,7 +36,7 @@ class Inference(Stage):
     def __init__(self, context: Context) -> None:
         config = context.config
         self._pictures, self._search = context.pictures, open_search(config)
-        embedder = Embedder(chosen_runtime(config)) if config.tracker.appearance else None
+        embedder = Embedder(chosen_runtime(config), kernels=config.cache_folder) if config.tracker.appearance else None
         self._appearances = embedder and Appearances(embedder)
         # Live, only the newest key frame is worth the work.
         self._waiting: deque[Frame] = deque(maxlen=1 if context.job.live else None)

@@ -53,7 +53,7 @@ class Stations:
         sog = _under(getattr(message, "speed", None), {9: 1023, 27: 63}.get(kind, 102.25))
         heading = _under(getattr(message, "heading", None), 360)
         status = getattr(message, "status", None)
-        beacon = mmsi // 1_000_000 in _BEACON_PREFIXES
+        beacon = kind <= 3 and mmsi // 1_000_000 in _BEACON_PREFIXES
         return AisPosition(
             mmsi, message.lat if placed else None, message.lon if placed else None, sog,
             _under(getattr(message, "course", None), 360), heading, own, kind,

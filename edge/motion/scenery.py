@@ -10,6 +10,8 @@ from edge.messages import Detections
 
 _TARGET_SCORE = 0.4
 _STALE_S = 3.0
+# With no waterline to go by, the share of the picture that is taken to be clear of our own deck.
+_ABOVE_DECK = 0.75
 
 
 class Scenery:
@@ -45,6 +47,8 @@ class Scenery:
         """A mask, `shrink` times smaller than the frame, of all but water, targets and our boat."""
         size, scene = (shape[1], shape[0]), self._scene
         allowed: Pixels = 1 - self._structure.covering(size)
+        if not (scene and scene.waterline):
+            allowed[int(_ABOVE_DECK * len(allowed)) :] = 0
         if scene is None:
             return allowed
         dry = cv2.resize(

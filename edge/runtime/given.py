@@ -65,11 +65,11 @@ class GivenDetections:
         """The shipped detector is asked only where the water is, for the camera's motion."""
         config, runtime = self._config, chosen_runtime(self._config)
         model, estimator, surveys = (
-            open_model(settings.Detector(), runtime),
+            open_model(settings.Detector(), runtime, config.cache_folder),
             MotionEstimator(config),
             Every(_SURVEY_S),
         )
-        appearances = Appearances(Embedder(runtime)) if config.tracker.appearance else None
+        appearances = Appearances(Embedder(runtime, kernels=config.cache_folder)) if config.tracker.appearance else None
         number, last_s = 0, -math.inf
         for number, (stamp_s, picture) in enumerate(pictures, 1):
             last_s = time_s = max(stamp_s, last_s + 1e-4)

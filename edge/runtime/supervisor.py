@@ -19,7 +19,7 @@ from edge.stage import Context, Every
 log = logging.getLogger(__name__)
 
 _FIRST_DELAY_S, _LONGEST_DELAY_S, _SETTLED_S = 0.1, 10.0, 2.0
-_START_PATIENCE_S = _FILE_PATIENCE_S = 60.0
+_LONGEST_PATIENCE_S = 60.0
 _STOP_PATIENCE_S, _ROUND_S = 3.0, 0.1
 
 
@@ -30,6 +30,7 @@ class _Charge:
         self.worker, self.name = worker, worker.row.name
         self.pid: int | None = None
         self.started_s = self.restart_at_s = 0.0
+        self.worked = 0.0, 0.0  # its processor time, and when that last grew
         self.delay_s, self.restarts, self.reason = _FIRST_DELAY_S, -1, ""
 
     def start(self, now_s: float) -> None:
@@ -44,6 +45,11 @@ class _Charge:
             return None
         self.pid, code = None, os.waitstatus_to_exitcode(status)
         return f"was killed by {signal.Signals(-code).name}" if code < 0 else "exited"
+
+    def cpu_s(self) -> float:
+        """By the clock that Linux numbers after its pid."""
+        assert self.pid is not None
+        return time.clock_gettime((~self.pid << 3) | 2)
 
     def kill(self) -> None:
         if self.pid is not None:
@@ -108,20 +114,18 @@ class Supervisor:
                 charge.worker.inbox.offer(encode(message))
 
     def cpu_seconds(self) -> dict[str, float]:
-        """Of each worker's present process, by the clock that Linux numbers after its pid."""
-        return {c.name: time.clock_gettime((~c.pid << 3) | 2) for c in self._charges if c.pid}
+        return {charge.name: charge.cpu_s() for charge in self._charges if charge.pid}
 
     def _hung(self, charge: _Charge, now_s: float) -> bool:
-        beat_s = charge.worker.pulse.beat_s[0]
-        patience_s = charge.worker.row.patience_s if self._live else _FILE_PATIENCE_S
+        assert charge.pid is not None
+        row, beat_s, cpu_s = charge.worker.row, charge.worker.pulse.beat_s[0], charge.cpu_s()
+        if cpu_s != charge.worked[0]:
+            charge.worked = cpu_s, now_s
         silence_s = now_s - max(beat_s, charge.started_s, self._awake_since_s)
-        if beat_s or charge.pid is None:
-            return silence_s > patience_s
-        # Loading a model may take long on a small board, but a stopped process is not loading.
-        stopped = os.waitid(
-            os.P_PID, charge.pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
-        )
-        return silence_s > (patience_s if stopped else _START_PATIENCE_S)
+        if not self._live or silence_s <= row.patience_s or silence_s > _LONGEST_PATIENCE_S:
+            return silence_s > _LONGEST_PATIENCE_S
+        # Loading or compiling a model takes long on a small board, but it takes processor time.
+        return (bool(beat_s) and not row.compiles) or now_s - charge.worked[1] > row.patience_s
 
     def _take(self, wait_s: float) -> Iterator[Message]:
         for message in self._inbox.take(wait_s, self._buffer):

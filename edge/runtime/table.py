@@ -17,6 +17,7 @@ class _Line(NamedTuple):
     stage: str  # under `edge`, and imported only if it is wanted
     wanted: object = True
     patience_s: float = 3.0
+    compiles: bool = False
 
 
 def process_table(config: Config, job: Job) -> list[Row]:
@@ -26,7 +27,7 @@ def process_table(config: Config, job: Job) -> list[Row]:
         _Line("instruments", "instruments.stages.Decoding", live and config.instruments),
         _Line("capture", "capture.stages.LiveCapture", live and camera, 4.5),
         _Line("capture", "capture.stages.FileCapture", not live),
-        _Line("inference", "inference.stage.Inference", camera),
+        _Line("inference", "inference.stage.Inference", camera, compiles=True),
         _Line("motion", "motion.stage.CameraMotion", camera),
         _Line("tracking", "tracking.stage.Tracking", camera),
         _Line("tracking", "output.boxes.BoxWriter", job.boxes),
@@ -42,5 +43,5 @@ def process_table(config: Config, job: Job) -> list[Row]:
         module, _, name = line.stage.rpartition(".")
         stage: type[Stage] = getattr(import_module(f"edge.{module}"), name)
         before = rows[line.process].stages if line.process in rows else ()
-        rows[line.process] = Row(line.process, (*before, stage), line.patience_s)
+        rows[line.process] = Row(line.process, (*before, stage), line.patience_s, line.compiles)
     return list(rows.values())

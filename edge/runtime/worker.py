@@ -30,6 +30,7 @@ class Row:
     name: str
     stages: tuple[type[Stage], ...]
     patience_s: float = 3.0  # without a beat, after which a live worker counts as hung
+    compiles: bool = False  # and so may go longer, if it is busy
 
     def build(self, context: Context) -> list[Stage]:
         makers: tuple[Callable[..., Stage], ...] = self.stages

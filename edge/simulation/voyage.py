@@ -103,7 +103,7 @@ class Voyage:
 
     @cached_property
     def _track_m(self) -> Floats:
-        seconds = range(int(self.duration_s) + 60)
+        seconds = range(int(self.duration_s) + 180)
         return np.cumsum([(0, 0), *(self._velocity_mps(s + 0.5) for s in seconds)], axis=0)
 
     def pose(self, time_s: float) -> Pose:

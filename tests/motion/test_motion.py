@@ -71,7 +71,7 @@ def test_a_shoreline_is_never_taken_for_the_horizon(scenario, least, most):
     [
         (lambda image, n: image, None),
         (lambda image, n: image // 8, "dark"),
-        (lambda image, n: image // 12 + 170 + n % 2 * 3, "fogged"),
+        (lambda image, n: (image * 0.06).astype(np.uint8) + 170 + n % 2 * 3, "fogged"),
         (
             lambda image, n: np.hstack([image[:, :160], np.full((180, 160), 60, np.uint8)]),
             "obscured",

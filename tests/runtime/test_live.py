@@ -81,7 +81,7 @@ def test_a_broken_config_falls_back_and_holds_an_alarm(boats, tmp_path, masthead
 def test_a_log_that_cannot_be_written_stops_nothing(boats, tmp_path):
     with Appliance(tmp_path, boats, '[log]\nfolder = "masthead.toml/log"') as appliance:
         assert "cannot write the log" in appliance.alarm("fault")["text"]
-        assert appliance.tracking(5)
+        assert appliance.tracking()
 
 
 def test_commits_are_synced_and_no_connection_is_made(options):

@@ -50,6 +50,7 @@ def against_gpsd(data: Path) -> Iterator[tuple[Any, bool]]:
                     1 if theirs["scaled"] else 600 if theirs["type"] == 27 else 600_000,
                 )
                 lat, lon = theirs["lat"] / unit, theirs["lon"] / unit
+                lat, lon = (91, 181) if abs(lat) > 90 else (lat, lon)  # gpsd prints the impossible
                 place = (91, 181) if ours.lat is None or ours.lon is None else (ours.lat, ours.lon)
                 yield (
                     theirs,

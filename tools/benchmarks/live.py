@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import psutil
 
+from edge.config.settings import Config
 from edge.display.access import access_token
 from tools.benchmarks.common import MASTHEAD
 
@@ -48,6 +49,9 @@ class Appliance:
         self.config, self.errors = folder / "masthead.toml", folder / "stderr.txt"
         self.state = folder / "masthead"
         self.token, self.url = access_token(self.state), f"http://127.0.0.1:{self.port}"
+        # Share the compiled kernels of earlier runs, as a board that has run before has them.
+        Config().cache_folder.mkdir(parents=True, exist_ok=True)
+        (self.state / "cache").symlink_to(Config().cache_folder)
         display = f'[display]\nhost = "127.0.0.1"\nport = {self.port}\n'
         self.config.write_text(f'{display}[camera]\nsource = "{source}"\n{settings}\n')
 

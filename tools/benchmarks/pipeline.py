@@ -195,6 +195,7 @@ def starting(options: Options) -> Figures:
         served(options.data / "onboard/harbour.mp4") as source,
     ):
         appliance, seconds = Appliance(Path(folder), source), {}
+        (appliance.state / "cache").unlink()
         for title in ("first track, first ever start", "first track"):
             start_s = time.monotonic()
             with appliance:
