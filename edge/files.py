@@ -25,8 +25,7 @@ def replace_durably(path: Path, content: str | bytes) -> None:
     """After a power cut the file holds the old content or the new. Only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)
-    ) as file:
+    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())

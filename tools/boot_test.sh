@@ -51,6 +51,6 @@ ExecStart=/bin/sh -c 'sh /srv/check.sh >/srv/result 2>&1; journalctl -u masthead
 UNIT
 ln -sf ../check.service "$root/etc/systemd/system/multi-user.target.wants/"
 rm -f "$root/srv/result"
-timeout 240 "${nspawn[@]}" --boot --console=passive
+timeout 240 "${nspawn[@]}" --boot --console=passive >/dev/null
 cat "$root/srv/result"
 grep -q PASSED "$root/srv/result" || { cat "$root/srv/journal"; exit 1; }

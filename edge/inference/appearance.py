@@ -19,7 +19,9 @@ _LOWEST_SCORE, _SMALLEST_AREA = 0.35, 100.0
 
 
 class Embedder:
-    def __init__(self, runtime: str, path: Path = DEFAULT_EMBEDDER, kernels: Path | None = None) -> None:
+    def __init__(
+        self, runtime: str, path: Path = DEFAULT_EMBEDDER, kernels: Path | None = None
+    ) -> None:
         self._network = open_network(path, runtime, 1, kernels)
 
     def warm_up(self) -> None:

@@ -114,5 +114,7 @@ def open_model(detector: settings.Detector, runtime: str, kernels: Path | None =
             if not detector.classes or max(map(int, detector.classes)) >= shape[1] - 4:
                 wanted = f"must map some of its class numbers, 0 to {shape[1] - 5}, to kinds"
                 raise MastheadError(f"{path}: detector.classes {wanted}")
-            return YoloModel(network, detector.classes, open_model(settings.Detector(), runtime, kernels))
+            return YoloModel(
+                network, detector.classes, open_model(settings.Detector(), runtime, kernels)
+            )
     raise MastheadError(f"{path}: not a Masthead detector, or a YOLOv8/11 export without NMS")

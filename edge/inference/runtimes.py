@@ -45,7 +45,9 @@ def import_openvino() -> ModuleType:
 class OpenVinoNetwork:
     """Compiling takes seconds on a board, so what it makes is kept in `kernels`."""
 
-    def __init__(self, path: Path, threads: int, kernels: Path | None = None, profiled: bool = False) -> None:
+    def __init__(
+        self, path: Path, threads: int, kernels: Path | None = None, profiled: bool = False
+    ) -> None:
         openvino, self._kernels = import_openvino(), kernels
         # Left to guess the format, it tries every other one and prints what each says.
         reader = openvino.frontend.FrontEndManager().load_by_framework("onnx")
@@ -57,7 +59,10 @@ class OpenVinoNetwork:
             "ENABLE_CPU_PINNING": False,
             "PERF_COUNT": profiled,
         }
-        board = [self._core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        board = [
+            self._core.get_property("CPU", p)
+            for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+        ]
         facts = board, os.environ.get("ONEDNN_MAX_CPU_ISA"), openvino.__version__, self._options
         self._key = hashlib.sha256(repr(facts).encode() + path.read_bytes()).hexdigest()[:16]
         sides = self._model.input().get_partial_shape()
@@ -68,7 +73,10 @@ class OpenVinoNetwork:
     def _compiled(self, shape: tuple[int, ...]) -> Any:
         kept = self._kernels and self._kernels / f"{self._key}-{'x'.join(map(str, shape))}.kernels"
         with suppress(OSError):
-            if kept and zlib.crc32((data := kept.read_bytes())[4:]) == int.from_bytes(data[:4]) != 0:
+            if (
+                kept
+                and zlib.crc32((data := kept.read_bytes())[4:]) == int.from_bytes(data[:4]) != 0
+            ):
                 return self._core.import_model(io.BytesIO(data[4:]), "CPU", self._options)
         self._model.reshape(shape)
         compiled = self._core.compile_model(self._model, "CPU", self._options)
@@ -76,7 +84,9 @@ class OpenVinoNetwork:
             data = compiled.export_model().getvalue()
             with suppress(OSError):
                 replace_durably(kept, zlib.crc32(data).to_bytes(4) + data)
-                for old in sorted(kept.parent.glob("*.kernels"), key=os.path.getmtime)[:-_KERNELS_KEPT]:
+                for old in sorted(kept.parent.glob("*.kernels"), key=os.path.getmtime)[
+                    :-_KERNELS_KEPT
+                ]:
                     old.unlink()
         return compiled
 
@@ -120,7 +130,9 @@ class OnnxRuntimeNetwork:
 RUNTIMES = get_args(RuntimeName)
 
 
-def open_network(path: Path, runtime: str, threads: int = 1, kernels: Path | None = None) -> Network:
+def open_network(
+    path: Path, runtime: str, threads: int = 1, kernels: Path | None = None
+) -> Network:
     if not path.is_file():
         raise MastheadError(f"{path}: no such model file")
     try:
@@ -148,8 +160,12 @@ def faster_runtime(model: Path, folder: Path) -> RuntimeName:
     record = folder / f"runtime-{hashlib.sha256(repr(board).encode()).hexdigest()[:12]}"
     with suppress(OSError):
         return "onnxruntime" if record.read_text() == "onnxruntime" else "openvino"
-    batch = np.zeros((1, 288, 512, 3), np.uint8)  # the usual whole view, whose kernels are then ready
-    seconds = {name: seconds_per_run(open_network(model, name, 1, folder), batch) for name in RUNTIMES}
+    batch = np.zeros(
+        (1, 288, 512, 3), np.uint8
+    )  # the usual whole view, whose kernels are then ready
+    seconds = {
+        name: seconds_per_run(open_network(model, name, 1, folder), batch) for name in RUNTIMES
+    }
     # The two round differently, so a near tie must not be settled by noise.
     faster: RuntimeName = (
         "onnxruntime" if seconds["onnxruntime"] < 0.85 * seconds["openvino"] else "openvino"

@@ -36,7 +36,11 @@ class Inference(Stage):
     def __init__(self, context: Context) -> None:
         config = context.config
         self._pictures, self._search = context.pictures, open_search(config)
-        embedder = Embedder(chosen_runtime(config), kernels=config.cache_folder) if config.tracker.appearance else None
+        embedder = (
+            Embedder(chosen_runtime(config), kernels=config.cache_folder)
+            if config.tracker.appearance
+            else None
+        )
         self._appearances = embedder and Appearances(embedder)
         # Live, only the newest key frame is worth the work.
         self._waiting: deque[Frame] = deque(maxlen=1 if context.job.live else None)

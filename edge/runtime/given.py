@@ -69,7 +69,11 @@ class GivenDetections:
             MotionEstimator(config),
             Every(_SURVEY_S),
         )
-        appearances = Appearances(Embedder(runtime, kernels=config.cache_folder)) if config.tracker.appearance else None
+        appearances = (
+            Appearances(Embedder(runtime, kernels=config.cache_folder))
+            if config.tracker.appearance
+            else None
+        )
         number, last_s = 0, -math.inf
         for number, (stamp_s, picture) in enumerate(pictures, 1):
             last_s = time_s = max(stamp_s, last_s + 1e-4)

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.capture.decoding import picture_of
-from edge.codec import decode
+from edge.codec import decode, encode
 from edge.config.reading import from_table
 from edge.errors import MastheadError
 from edge.messages import Frame, Journal, Message, Reference
@@ -106,7 +106,8 @@ class Replay:
         board.tick(journal.time_s)
         for message in self._said:
             if key := reference(message):
-                self._made[key] = message
+                # Through the codec, as it went live: that turns NumPy's scalars into Python's.
+                self._made[key] = decode(encode(message))
             yield message
         self._said.clear()
         while len(self._made) > _MESSAGES_KEPT:

@@ -12,6 +12,7 @@ from edge.tracking.settings import TrackerSettings
 
 VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 GROWTH = 4
+_PACED = np.array([2, 2, 2, 2, 0])  # growth is a measurement, and stays in true seconds
 _SIDES = np.array([2, 3, 2, 3, 2])
 # For the logarithm of size: a measurement, its drift, its rate's drift, and its rate at birth.
 _GROWTH_NOISE = 0.08, 0.01, 0.012, 0.05
@@ -46,21 +47,23 @@ class BoxFilter:
         variances: Floats = self._scales(measured) * self._measured * looseness**2
         return variances
 
-    def born(self, measured: Floats) -> Floats:
+    def born(self, measured: Floats, pace: float) -> Floats:
         states, scales = np.zeros((len(measured), 5, 5)), self._scales(measured)
         states[:, VALUE] = measured
         states[:, VALUE_VARIANCE] = 4 * scales * self._measured
-        states[:, RATE_VARIANCE] = scales * self._birth_rate
+        states[:, RATE_VARIANCE] = scales * self._birth_rate * pace**_PACED
         return states
 
-    def predict(self, states: Floats, dt_s: float, camera_sigma_px: Floats | None) -> None:
+    def predict(
+        self, states: Floats, dt_s: float, camera_sigma_px: Floats | None, pace: float
+    ) -> None:
         step = np.eye(5)
         step[VALUE, RATE] = step[COVARIANCE, RATE_VARIANCE] = dt_s
         step[VALUE_VARIANCE, COVARIANCE:] = 2 * dt_s, dt_s**2
         scales = self._scales(states[:, VALUE]) * dt_s
         states[:] = step @ states
-        states[:, VALUE_VARIANCE] += scales * self._drift
-        states[:, RATE_VARIANCE] += scales * self._rate_drift
+        states[:, VALUE_VARIANCE] += scales * (self._drift * pace ** (_PACED / 2))
+        states[:, RATE_VARIANCE] += scales * (self._rate_drift * pace ** (1.5 * _PACED))
         np.maximum(states[:, VALUE, 2:4], 1.0, out=states[:, VALUE, 2:4])
         if camera_sigma_px is not None:
             states[:, VALUE_VARIANCE, :2] += camera_sigma_px**2

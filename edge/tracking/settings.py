@@ -49,6 +49,7 @@ class TrackerSettings:
     velocity_noise: float = 0.3
     size_velocity_noise: float = 0.15
     birth_velocity: float = 1.9
+    usual_surprise: float = 0.1  # past this share of ill-predicted boxes, the noises are raised
 
     # Lifetimes.
     coast_s: float = 0.14  # reported after the detector has lost it
@@ -70,7 +71,8 @@ PAPER = TrackerSettings(
     appearance_floor=0, size_floor_px=0, measurement_noise=0.05, size_measurement_noise=0.05,
     score_noise=0, position_noise=0.27, size_noise=0.27, velocity_noise=1.03,
     size_velocity_noise=1.03, birth_velocity=1.9, coast_s=0, hidden_s=0, lost_s=1.0,
-    lost_searches=0, least_mean_score=0, remembered_s=0, correlation=False,
+    lost_searches=0, least_mean_score=0,
+    usual_surprise=1, remembered_s=0, correlation=False,
     skcf=SkcfSettings(
         padding=1.3, cells=10, cell_px=4, label_width=0.1, kernel_width=0.5, learning_rate=0.003,
         scale_learning_rate=0.003, scale_gain=1.0, least_confidence=0.0,

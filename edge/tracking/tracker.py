@@ -18,6 +18,7 @@ from edge.tracking.appearance import Looks
 from edge.tracking.association import Comparison, associate, common_shift
 from edge.tracking.carrier import Carrier
 from edge.tracking.kalman import GROWTH, RATE, VALUE, VALUE_VARIANCE, BoxFilter, measurements
+from edge.tracking.pace import Pace
 from edge.tracking.reunion import reunite
 from edge.tracking.settings import DEFAULT, TrackerSettings
 from edge.tracking.table import TrackTable
@@ -55,6 +56,7 @@ class Tracker:
         self._settings, self._period_s = settings, 1 / fps
         self._new_id = new_id or itertools.count(1).__next__
         self._filter, self._carrier = BoxFilter(settings), Carrier(settings)
+        self._pace = Pace(settings.usual_surprise)
         self._looks = Looks(settings.beta or shipped_beta())
         self._table = TrackTable.born(np.empty((0, 5, 5)), 0, np.empty(0), 0)
         self._born, self._searches = 0, 0
@@ -114,7 +116,9 @@ class Tracker:
             )
         self._time_s = time_s
         if before_s is not None and len(self._table):
-            self._filter.predict(self._table.states, min(time_s - before_s, 60), sigma)
+            self._filter.predict(
+                self._table.states, min(time_s - before_s, 60), sigma, self._pace.factor
+            )
             if matrix is not None:
                 self._filter.compensate(self._table.states, matrix)
         return time_s
@@ -124,7 +128,7 @@ class Tracker:
         values = table.states[:, VALUE]
         # Need is doubt about a track's place, beside its size.
         need = (table.states[:, VALUE_VARIANCE, :2] / values[:, 2:4] ** 2).sum(axis=1)
-        need *= (table.missed_s <= self._settings.carry_s) & self._in_frame()
+        need *= (table.missed_s * self._pace.factor <= self._settings.carry_s) & self._in_frame()
         rows, centres = self._carrier.find(picture, table.keys, values, need)
         if len(rows):
             measured = np.column_stack([centres, values[rows, 2:]])
@@ -146,7 +150,9 @@ class Tracker:
         seen = Comparison(table.states, measured)
         appearance = self._looks.distances(table.keys, found.embeddings)
         gap_s, self._searched_s = min(now_s - self._searched_s, _LONGEST_GAP_S), now_s
-        self._stretch = max(1.0, s.lost_searches * gap_s / s.lost_s)
+        if len(table):
+            self._pace.note(seen.overlap[:, found.scores >= s.strong_score].max(axis=0), gap_s)
+        self._stretch = max(1 / self._pace.factor, s.lost_searches * gap_s / s.lost_s)
         missed_s = self._missed_s(now_s)
         rows, columns = associate(
             seen, found.scores, appearance, table.ids > 0, missed_s, table.scores, s
@@ -172,7 +178,7 @@ class Tracker:
         if len(new_columns := new.nonzero()[0][: _MOST_TRACKS - len(table)]):
             rows = np.concatenate([rows, np.arange(len(new_columns)) + len(table)])
             columns = np.concatenate([columns, new_columns])
-            states = self._filter.born(measured[new_columns])
+            states = self._filter.born(measured[new_columns], self._pace.factor)
             table.extend(TrackTable.born(states, self._born, found.scores[new_columns], now_s))
             self._born += len(new_columns)
         self._credit(rows, columns, found, now_s)
@@ -209,7 +215,7 @@ class Tracker:
         """As lifetimes count it: less when searches are rare, and none while SKCF sees it."""
         table = self._table
         carried = (now_s - table.correlated_s < _CORRELATION_S) & (
-            table.missed_s <= self._settings.carry_s
+            table.missed_s * self._pace.factor <= self._settings.carry_s
         )
         return np.where(carried, 0, table.missed_s / self._stretch)
 
@@ -224,7 +230,9 @@ class Tracker:
         # A young track has earned less trust in its absence than an old one.
         trust_s = table.detected_s - table.born_s
         shown = self._missed_s(now_s) <= s.coast_s
-        if len(doubtful := (~shown & (table.missed_s <= s.hidden_s)).nonzero()[0]):
+        if len(
+            doubtful := (~shown & (table.missed_s * self._pace.factor <= s.hidden_s)).nonzero()[0]
+        ):
             boxes = table.boxes
             covered = geometry.share_inside(boxes[doubtful], boxes[table.missed_s == 0])
             shown[doubtful] = covered.sum(axis=1) > _COVERED
@@ -247,7 +255,7 @@ class Tracker:
         unseen_s = now_s - table.detected_s
         remembered_s = np.where(self._looks.knows(table.keys), s.remembered_s + 2, 0)
         alive = (self._missed_s(now_s) <= s.lost_s) & (
-            unseen_s < self._stretch * s.lost_s + _UNSEARCHED_S
+            unseen_s < max(self._stretch, 1) * s.lost_s + _UNSEARCHED_S
         )
         elder = (table.missed_s < np.inf) & (unseen_s < remembered_s)
         alive = np.where(table.ids > 0, alive | elder, alive & (table.proof > _LEAST_PROOF))

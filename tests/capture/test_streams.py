@@ -33,7 +33,8 @@ def running(*command):
 def test_an_rtsp_camera_that_stops_freezes_and_changes_size(boats, tmp_path):
     port = free_port()
     off = "".join(f"{service}: no\n" for service in ("rtmp", "hls", "webrtc", "srt"))
-    users = "authInternalUsers: [{user: crew, pass: s3cret, permissions: [{action: read}, {action: publish}]}]"
+    rights = "[{action: read}, {action: publish}]"
+    users = f"authInternalUsers: [{{user: crew, pass: s3cret, permissions: {rights}}}]"
     (tmp_path / "server.yml").write_text(
         f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}{users}\npaths:\n  camera:\n"
     )

@@ -17,10 +17,15 @@ CLEAN = '[camera]\nsource = "rtsp://10.0.0.2/a"\nheight_m = 3\n[alarms]\nprofile
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN.replace(" ", "\t"), CLEAN.replace("\n", "  \n"),
-        CLEAN.replace("[camera]", "[Camera]").replace("open_water", "Open water").replace("rtsp", "RTSP"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\t"),
+        CLEAN.replace("\n", "  \n"),
+        CLEAN.replace("[camera]", "[Camera]")
+        .replace("open_water", "Open water")
+        .replace("rtsp", "RTSP"),
     ],
-)  # fmt: skip
+)
 def test_files_as_people_save_them_read_the_same(tmp_path, text):
     (tmp_path / "c.toml").write_bytes(text.encode())
     assert read_config(tmp_path / "c.toml") == parse_config(CLEAN, tmp_path / "c.toml")
@@ -64,8 +69,26 @@ def test_every_commented_line_of_the_field_config_works():
     )
 
 
-@given(st.sampled_from(["camera", "camera.source", "instruments", "log.folder", "detector.classes", "camera.mask"]),
-       st.sampled_from(["1", '""', '"x://["', "[]", "[1]", "[[1]]", "{a = 1}", "[{}]", "true", "1979-05-27", '"~nobody/\\u0000"']))  # fmt: skip
+@given(
+    st.sampled_from(
+        ["camera", "camera.source", "instruments", "log.folder", "detector.classes", "camera.mask"]
+    ),
+    st.sampled_from(
+        [
+            "1",
+            '""',
+            '"x://["',
+            "[]",
+            "[1]",
+            "[[1]]",
+            "{a = 1}",
+            "[{}]",
+            "true",
+            "1979-05-27",
+            '"~nobody/\\u0000"',
+        ]
+    ),
+)
 def test_any_value_is_taken_or_refused_plainly(key, value):
     with suppress(MastheadError):
         assert parse_config(f"{key} = {value}", Path("c.toml")).version == 1

@@ -1,5 +1,6 @@
 import asyncio
 import http.client
+import itertools
 import json
 import subprocess
 import sys
@@ -68,11 +69,16 @@ def test_a_cookie_writes_only_from_our_own_page(appliance):
 @pytest.mark.parametrize(
     ("path", "body", "status"),
     [
-        ("/api/profile", '{"profile": "off"}', 400), ("/api/acknowledge", "[", 400), ("/api/acknowledge", " " * 5000, 413),
-        ("/api/lock", '{"box": [0.5, 0.5, 0.4, 0.6], "frame": 1}', 400), ("/api/log/export?from=soon", None, 400),
-        ("/api/log/export?format=xls", None, 400), ("/api/log/pictures/..%2F/1", None, 404), ("/api/log/encounters?skip=-1", None, 400),
+        ("/api/profile", '{"profile": "off"}', 400),
+        ("/api/acknowledge", "[", 400),
+        ("/api/acknowledge", " " * 5000, 413),
+        ("/api/lock", '{"box": [0.5, 0.5, 0.4, 0.6], "frame": 1}', 400),
+        ("/api/log/export?from=soon", None, 400),
+        ("/api/log/export?format=xls", None, 400),
+        ("/api/log/pictures/..%2F/1", None, 404),
+        ("/api/log/encounters?skip=-1", None, 400),
     ],
-)  # fmt: skip
+)
 def test_bad_requests_are_refused(appliance, path, body, status):
     assert ask(appliance, "POST" if body else "GET", path, body).status == status
 
@@ -94,7 +100,7 @@ def test_snapshots_stream_whole_and_fit_the_shipped_schema(appliance):
         json.loads((ROOT / "docs/snapshot.schema.json").read_text()),
     )
     assert schema == api.schema()
-    for earlier, later in zip(snapshots[1:], snapshots[2:], strict=False):
+    for earlier, later in itertools.pairwise(snapshots[1:]):
         jsonschema.validate(later, schema)
         assert later["sequence"] == earlier["sequence"] + 1 and len(later["targets"]) == 3
     assert later["targets"][0]["range_m"] is None and later["own"]["lat"] is None

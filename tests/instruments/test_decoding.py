@@ -63,15 +63,20 @@ def test_sentences_are_read(body, fields):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"$HEHDT,21\r\n", "no checksum"), (b"$HEHDT,21,T*00\r\n", "wrong checksum"), (b"$HEHDT,21", "cut short"),
-        (sentence("GPGGA,,,,,,0,,,,M,,M,,"), "no fix"), (sentence("GPRMC,120000,V,,,,,,,210626,,"), "no fix"),
-        (sentence("HEHDT,nan,T"), "not a number"), (sentence("HEHDT,1e2,T"), "not a number"),
-        (sentence("HEHDT,361,T"), "out of range"), (sentence("GNTHS,244.28,V"), "marked invalid"),
+        (b"$HEHDT,21\r\n", "no checksum"),
+        (b"$HEHDT,21,T*00\r\n", "wrong checksum"),
+        (b"$HEHDT,21", "cut short"),
+        (sentence("GPGGA,,,,,,0,,,,M,,M,,"), "no fix"),
+        (sentence("GPRMC,120000,V,,,,,,,210626,,"), "no fix"),
+        (sentence("HEHDT,nan,T"), "not a number"),
+        (sentence("HEHDT,1e2,T"), "not a number"),
+        (sentence("HEHDT,361,T"), "out of range"),
+        (sentence("GNTHS,244.28,V"), "marked invalid"),
         (sentence("GPZDA,120000,18,05,2007,,"), "date not believable"),
         (sentence("AIVDM,1,1,,A,15RTgt0PAso;90TKcjM,0"), "AIS payload of the wrong length"),
         (sentence("AIVDM,1,1,,A,H3KLehdt00000000?6ekkjm00000,0"), "malformed"),
     ],
-)  # fmt: skip
+)
 def test_faults_are_rejected_and_counted(data, cause):
     assert read(data) == ([], {cause: 1})
 
@@ -126,8 +131,19 @@ def test_type_24_parts_merge_and_own_ship_and_beacons_are_marked():
     assert [r.own for r in reports] == [True, True, True, False] and reports[-1].station == "beacon"
 
 
-@given(st.sampled_from([RMC.format("210626"), "PASHR,1,2,T,3,4,5", "PSXN,23,1,2,3,4", "GPZDA,120000,1,1,2027,,", "IIXDR,A,1,D,ROLL"]),
-       st.integers(0, 12), st.text("0123456789.-+eE,NSnaif ", max_size=24))  # fmt: skip
+@given(
+    st.sampled_from(
+        [
+            RMC.format("210626"),
+            "PASHR,1,2,T,3,4,5",
+            "PSXN,23,1,2,3,4",
+            "GPZDA,120000,1,1,2027,,",
+            "IIXDR,A,1,D,ROLL",
+        ]
+    ),
+    st.integers(0, 12),
+    st.text("0123456789.-+eE,NSnaif ", max_size=24),
+)
 def test_any_field_is_read_or_counted(body, place, junk):
     fields = body.split(",")
     records, rejections = read(sentence(",".join([*fields[:place], junk, *fields[place + 1 :]])))

@@ -5,23 +5,14 @@ import subprocess
 import sys
 import time
 import tty
+from pathlib import Path
 
 import pytest
 
 from edge.sentences import sentence
 from tools.benchmarks.live import Appliance, free_port
 
-# In a process of its own, since the ports' threads last as long as their process.
-LISTENER = """import sys, time, msgspec
-from edge.config.settings import Config, Instrument
-from edge.instruments.stages import Decoding, Ports
-from edge.messages import Readings
-from edge.runtime.switchboard import Switchboard
-from edge.stage import Context, Job
-context = Context(Config(instruments=[Instrument(source=sys.argv[1])]), Job(live=True), "", None, None)
-show = lambda m: [print(msgspec.json.encode(r).decode(), flush=True) for r in getattr(m, "records", ())]
-board = Switchboard([Ports(context), Decoding(context)], show)
-while True: board.tick(time.monotonic())"""
+LISTENER = Path(__file__).parent / "listener.py"
 
 
 @pytest.mark.data
@@ -34,7 +25,7 @@ def test_a_port_that_is_pulled_and_restored_gives_what_the_file_gives(options, m
     expected, data = masthead("decode", log).stdout.splitlines(), log.read_bytes()
     middle, marker = data.index(b"\n$", len(data) // 2) + 1, sentence("ZZHDT,123.4,T")
     with subprocess.Popen(
-        [sys.executable, "-c", LISTENER, link], stdout=open(tmp_path / "out", "w")
+        [sys.executable, LISTENER, link], stdout=open(tmp_path / "out", "w")
     ) as listener:
         try:
             for part, seconds in ((data[:middle], 20), (data[middle:], 3)):

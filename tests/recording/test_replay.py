@@ -1,6 +1,6 @@
 import subprocess
 import sys
-import zlib
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -15,30 +15,7 @@ from edge.situation import Alarm
 from edge.stage import Context, Job
 from tools.benchmarks.footage import served
 
-# The live run, in a process of its own, writing down every Tracks and Snapshot.
-RECORDING_RUN = """import os, signal, sys, time, pathlib, psutil, zlib
-from msgspec.structs import replace
-from edge.codec import encode
-from edge.config.settings import Display, Recording
-from edge.messages import Snapshot, Tracks
-from edge.runtime.appliance import run_live
-from edge.simulation import scenarios
-from edge.simulation.rig import Rig
-from edge.simulation.talkers import Fit
-from edge.stage import Job
-with Rig(scenarios.collision(3, 40, length_m=16, closing_kn=8, camera=scenarios.masthead_camera((640, 360), 40)), Fit(), 10) as rig:
-    config = rig.config(state_folder=pathlib.Path(sys.argv[1]), display=Display(enabled=False), recording=Recording())
-    if len(sys.argv) > 2:
-        config = replace(config, camera=replace(config.camera, source=sys.argv[2]))
-    victims, count = ["tracking", "inference", "fusion"], 0
-    for message in run_live(config, Job(live=True, simulated=True), (Tracks, Snapshot)):
-        if message:
-            print(zlib.crc32(encode(message)))
-        if isinstance(message, Tracks) and (count := count + 1) % 25 == 0:
-            if not victims:
-                break
-            name = "mh-" + victims.pop()
-            next(c for c in psutil.Process().children() if c.name() == name).kill()"""
+LIVE_RUN = Path(__file__).parent / "live_run.py"
 
 
 @pytest.mark.parametrize("source", ["raw stream", "H.264 stream", "file"])
@@ -48,12 +25,12 @@ def test_a_recording_replays_to_the_same_tracks_and_alarms_through_restarts(
     with served(boats) as stream:
         camera = {"raw stream": [], "H.264 stream": [stream], "file": [boats]}[source]
         live = subprocess.run(
-            [sys.executable, "-c", RECORDING_RUN, tmp_path, *camera],
+            [sys.executable, LIVE_RUN, tmp_path, *camera],
             capture_output=True,
             check=True,
         ).stdout
     again = [m for m in Replay(tmp_path / "recordings") if isinstance(m, Tracks | Snapshot)]
-    assert set(map(int, live.split())) <= {zlib.crc32(encode(message)) for message in again}
+    assert {bytes.fromhex(line.decode()) for line in live.split()} <= set(map(encode, again))
     assert len(live.split()) > 120 and any(
         m.status.alarms for m in again if isinstance(m, Snapshot)
     )

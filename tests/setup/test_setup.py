@@ -80,7 +80,8 @@ def test_the_wheel_holds_everything_and_runs_from_another_folder(boats, tmp_path
     }
     assert not [path for path in wanted if not (site / path).exists()]
     shutil.rmtree(source)
-    code = "import sys; sys.modules['torch'] = None; import edge.cli.main as m; assert 'site' in m.__file__; m.main()"
+    code = "import sys, edge; sys.modules['torch'] = None; assert '/site/' in edge.__file__; "
+    code += "import edge.__main__"
     for arguments in (
         ["track", boats, "--out", "t.txt", "--video", "t.mp4", "--log", "log"],
         ["install", "--root", "root"],

@@ -84,7 +84,7 @@ class _Reversible(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, None]:
         stem, *levels = (tensor.detach() for tensor in ctx.saved_tensors)
         stem.requires_grad_()
-        with _statistics_held(ctx.backbone):
+        with _statistics_held(ctx.backbone.columns):
             for index, column in reversed(list(enumerate(ctx.backbone.columns))):
                 levels = [c.requires_grad_() for c in column.undo(stem, levels)] if index else []
                 with torch.enable_grad():

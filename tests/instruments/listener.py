@@ -1,0 +1,24 @@
+"""Prints what the instrument stages make of one port. Their threads last as long as the process."""
+
+import sys
+import time
+
+import msgspec
+
+from edge.config.settings import Config, Instrument
+from edge.instruments.stages import Decoding, Ports
+from edge.runtime.switchboard import Switchboard
+from edge.stage import Context, Job
+
+
+def show(message):
+    for record in getattr(message, "records", ()):
+        print(msgspec.json.encode(record).decode(), flush=True)
+
+
+context = Context(
+    Config(instruments=[Instrument(source=sys.argv[1])]), Job(live=True), "", None, None
+)
+board = Switchboard([Ports(context), Decoding(context)], show)
+while True:
+    board.tick(time.monotonic())
