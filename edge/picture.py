@@ -7,6 +7,8 @@ import numpy as np
 
 from edge.arrays import Floats, Pixels
 
+_SMALL_WINDOW = 192 * 128
+
 
 def _halved(plane: Pixels) -> Pixels:
     height, width = plane.shape[0] // 2, plane.shape[1] // 2
@@ -25,6 +27,12 @@ class Plane:
             self._levels.append(_halved(self._levels[-1]))
         return self._levels[halvings]
 
+    def sampled(self, halvings: int) -> Pixels:
+        """A copy of a level's size, for a fraction of the reading, and with some aliasing."""
+        whole, step = self._levels[0], 1 << halvings
+        height, width = whole.shape[0] // step, whole.shape[1] // step
+        return cv2.resize(whole[: height * step, : width * step], (width, height))
+
     def halvings_for(self, step: float) -> int:
         """The level from which samples `step` pixels apart can be taken without aliasing."""
         most = min(self._levels[0].shape).bit_length() - 2
@@ -34,6 +42,18 @@ class Plane:
         """Resample. `to_plane` is 2x3, from the window's pixels to this plane's."""
         (a, b, x), (c, d, y) = to_plane.tolist()
         halvings = self.halvings_for(min(abs(a) + abs(c), abs(b) + abs(d)))
+        if halvings >= len(self._levels) and size[0] * size[1] <= _SMALL_WINDOW:
+            # Shrink only the part that is wanted.
+            reach = abs(a) * size[0] + abs(b) * size[1], abs(c) * size[0] + abs(d) * size[1]
+            middle = x + (a * size[0] + b * size[1]) / 2, y + (c * size[0] + d * size[1]) / 2
+            step = 1 << halvings
+            (left, right), (top, bottom) = (
+                (max(0, int(m - r / 2) // step * step - step), max(0, int(m + r / 2) + 2 * step))
+                for m, r in zip(middle, reach, strict=True)
+            )
+            if min((part := self._levels[0][top:bottom, left:right]).shape) >= 4 * step:
+                (plane := Plane(part)).level(halvings)
+                return plane.window(to_plane - ((0, 0, left), (0, 0, top)), size, out)
         k = 0.5**halvings
         # OpenCV counts from the centres of pixels, and we count from their corners.
         x, y = (x + (a + b) / 2) * k - 0.5, (y + (c + d) / 2) * k - 0.5

@@ -8,7 +8,7 @@ from edge.picture import Picture
 
 _THUMBNAIL = (48, 28)
 # Mean change since the last key frame, as a share of the picture's contrast.
-_LARGE_CHANGE = 0.12
+_LARGE_CHANGE = 0.2
 # The share of a core that a live detector may take.
 _MOST_DUTY = 0.35
 _LONGEST_GAP_S = 2.0
@@ -16,7 +16,7 @@ _LONGEST_GAP_S = 2.0
 
 def _thumbnail(picture: Picture) -> Floats:
     width, height = _THUMBNAIL
-    sparse = cv2.resize(picture.planes[0], (4 * width, 4 * height), interpolation=cv2.INTER_NEAREST)
+    sparse = cv2.resize(picture.planes[0], (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(sparse, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
 
 

@@ -18,7 +18,7 @@ from edge.rows import Rows
 _KEPT_S, _IDS_REMEMBERED = 4.0, 2000
 _LEAST_STEP_S = 0.09
 # Errors that no watching averages out: in the camera's height, and in where boxes end.
-_HEIGHT_ERROR, _LASTING_SHARE = 0.04, 0.6
+_HEIGHT_ERROR, _LASTING_SHARE = 0.05, 0.85
 _RANGED_UNDER, _STILL_RANGED_UNDER = 0.26, 0.34
 _DRAWS = np.random.default_rng(0).standard_normal((3, 48))
 _DRAWS = np.hstack([_DRAWS, -_DRAWS]) / _DRAWS.std(axis=1, keepdims=True)

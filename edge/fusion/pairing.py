@@ -12,7 +12,7 @@ from edge.fusion.likeness import Likeness, likeness, odds
 
 _MEMORY_S, _LEAST_HISTORY_S = 3.0, 2.0
 # Log-odds by which a new pair must beat every other reading, and the head start of an old one.
-_LEAD, _LOYALTY = 2.5, 3.0
+_LEAD, _LOYALTY, _STILL_LEADS = 2.5, 3.0, 2.5
 _CHANCE_BEARING_RAD = math.radians(12)
 _LEAST_OFFSET_ERROR_RAD, _OFFSET_MEMORY_S, _MOST_WITNESSES = math.radians(0.5), 600.0, 12
 _KEY = 1 << 31
@@ -99,8 +99,11 @@ class Pairing:
         for at in zip(rows.tolist(), columns.tolist(), strict=True):
             others = gains.copy()
             others[at] = -1
-            if held[at] or (
-                history[at][2] >= _LEAST_HISTORY_S and best - others[pair(-others, 0)].sum() > _LEAD
+            lead = best - others[pair(-others, 0)].sum()
+            if (
+                lead > _STILL_LEADS
+                if held[at]
+                else lead > _LEAD and history[at][2] >= _LEAST_HISTORY_S
             ):
                 self.pairs[int(contacts.ids[at[0]])] = int(stations[at[1]])
                 if history[at][0] > _LEAD:

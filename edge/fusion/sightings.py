@@ -10,9 +10,11 @@ from edge.fusion.viewpoint import Viewpoint
 from edge.geometry import boxes as geometry
 from edge.geometry.earth import horizon_dip_rad
 
-_EDGE_PX, _TALLEST_LEVELLED = 3.0, 0.035
+_EDGE_PX, _HIDDEN_SHARE = 3.0, 0.12
+# As shares of the frame's width.
+_TALLEST_SHARP, _COARSE_SHARE = 0.04, 0.001
 # How far a box's edge is out: pixels, and a share of its size.
-_LOOSE_PX, _LOOSE_SHARE = 0.7, 0.04
+_LOOSE_PX, _LOOSE_SHARE, _LOOSE_FOOT_SHARE = 0.7, 0.04, 0.03
 _MOUNT_YAW_ERROR_RAD, _UNLEVELLED_RAD = math.radians(0.25), math.radians(1.5)
 
 
@@ -25,7 +27,7 @@ class Sightings(NamedTuple):
     size_sigmas: Floats  # as shares
     nearness: Floats
     nearness_sigma: Floats
-    cut: Mask  # by the frame's edge
+    cut: Mask  # by the frame's edge, or by something nearer
 
 
 def sight(view: Viewpoint, boxes: Floats) -> Sightings:
@@ -40,7 +42,9 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     sizes = np.maximum(np.column_stack([width, dips[3] - dips[2]]), 1e-5)
 
     outside = (boxes[:, :2] < _EDGE_PX) | (boxes[:, 2:] > np.subtract(camera.size, _EDGE_PX))
-    cut = outside[:, 0] | outside[:, 1]
+    nearer = boxes[:, 3] > boxes[:, 3, None]
+    hidden = (geometry.share_inside(boxes, boxes) * nearer).sum(axis=1) > _HIDDEN_SHARE
+    cut = outside[:, 0] | outside[:, 1] | hidden
     loose_px = np.hypot(_LOOSE_PX, _LOOSE_SHARE * sizes_px)
     bearing_sigma = (0.05 + 0.4 * cut) * width
     bearing_sigma = np.hypot(
@@ -51,13 +55,14 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     slope, dip = np.tan(dips[3]), horizon_dip_rad(height_m)
     # Past the horizon this goes on falling, so that noise averages out and no range is invented.
     nearness = (slope + np.sqrt(np.maximum(slope**2 - dip**2, 0)) * np.sign(slope)) / (2 * height_m)
-    # What is too tall for the levelled strip was boxed aslant.
-    aslant = np.where(sizes_px[:, 1] > _TALLEST_LEVELLED * camera.size[0], 0.2, 0.01) * math.sin(
-        tilt
+    # A mast does not blur the waterline, but only a coarser view holds all of it.
+    hull_px = np.hypot(_LOOSE_PX, _LOOSE_FOOT_SHARE * np.minimum(*sizes_px.T))
+    coarse_px = _COARSE_SHARE * camera.size[0] * (sizes_px[:, 1] > _TALLEST_SHARP * camera.size[0])
+    foot_px = np.hypot(
+        np.hypot(hull_px, coarse_px), sizes_px[:, 0] * (0.003 + 0.02 * math.sin(tilt))
     )
-    foot_px = np.hypot(loose_px[:, 1], sizes_px[:, 0] * (0.005 + aslant))
     nearness_sigma = np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m
-    nearness_sigma[boxes[:, 3] > camera.size[1] - _EDGE_PX] = np.inf
+    nearness_sigma[hidden | (boxes[:, 3] > camera.size[1] - _EDGE_PX)] = np.inf
     bearing = bearings[0] + width / 2
     return Sightings(
         bearing, bearing_sigma, sizes, loose_px / sizes_px, nearness, nearness_sigma, cut

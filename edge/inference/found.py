@@ -53,13 +53,14 @@ def without_doubles(found: Found) -> Found:
 
 
 def without_parts(found: Found) -> Found:
-    """A box within a surer one, and clear of its waterline, is most likely its deckhouse."""
-    sure = found.only((found.scores > 0.4) & (found.kinds != _SAILBOAT))
+    """Marks down a box within a surer one that is most likely its deckhouse, or its hull."""
+    sure = found.only(found.scores > 0.4)
+    (width, height), boxes = geometry.sizes(sure.boxes).T, found.boxes[:, None]
     inside = geometry.share_inside(found.boxes, sure.boxes) > 0.7
-    raised = (
-        found.boxes[:, 3, None] < sure.boxes[:, 3] - 0.15 * geometry.sizes(sure.boxes)[:, 1] - 1
-    )
-    part = (inside & raised & (found.scores[:, None] < sure.scores + 0.2)).any(axis=1)
+    inside &= geometry.areas(found.boxes)[:, None] < 0.6 * width * height
+    deckhouse = (boxes[..., 3] < sure.boxes[:, 3] - 0.15 * height - 1) & (sure.kinds != _SAILBOAT)
+    hull = boxes[..., 2] - boxes[..., 0] > 0.65 * width
+    part = (inside & (deckhouse | hull) & (found.scores[:, None] < sure.scores + 0.2)).any(axis=1)
     return found._replace(
-        scores=np.where(part, np.maximum(0.3 * found.scores, LOWEST_SCORE), found.scores)
+        scores=np.where(part, np.maximum(0.1 * found.scores, LOWEST_SCORE), found.scores)
     )

@@ -12,6 +12,7 @@ from edge.geometry.masks import OwnStructure
 from edge.inference.found import Found, joined, without_doubles, without_parts
 from edge.inference.models import Model
 from edge.inference.views import (
+    BAND_SIZE,
     View,
     find_waterline,
     strip_size,
@@ -23,8 +24,8 @@ from edge.picture import Picture
 
 # Under the 2 s promised, to allow for the wait for the key frame that completes it.
 _SWEEP_S = 1.8
-_EDGE_PX, _HEELED_RAD = 2.0, 0.1
-_WORTH_REVISITING = 0.3
+_EDGE_PX, _HEELED_RAD = 2.0, 0.14
+_WORTH_REVISITING, _SURE = 0.3, 0.65
 
 
 class Sighting(NamedTuple):
@@ -43,8 +44,8 @@ def survey(model: Model, picture: Picture) -> tuple[Found, Floats, Horizon | Non
 
 
 class Search:
-    def __init__(self, model: Model, structure: OwnStructure) -> None:
-        self._model, self._structure = model, structure
+    def __init__(self, model: Model, structure: OwnStructure, lowest_score: float = 0) -> None:
+        self._model, self._structure, self._lowest_score = model, structure, lowest_score
         self._last_s: float | None = None
         self._next_tile = 0
         self._lead_y: float | None = None
@@ -93,19 +94,30 @@ class Search:
         small: Floats = (room > 8) & (np.maximum(width, height) < longest)
         return small
 
+    def _not_bettered(self, coarse: Found, sharp: Found, strips: list[View]) -> Found:
+        """A vessel that the coarser view is sure of is not lost because a strip cut through it."""
+        rivals = sharp.boxes[sharp.scores > _WORTH_REVISITING]
+        replaced = (geometry.iou(coarse.boxes, rivals) > 0.3).any(axis=1)
+        inside = np.any([self._overruled(coarse.boxes, strip) for strip in strips], axis=0)
+        return coarse.only(~(inside & (replaced | (coarse.scores < _SURE))))
+
     def run(self, picture: Picture, time_s: float, expected: Horizon | None = None) -> Sighting:
         """`expected` is where the instruments put the horizon, for when the picture shows none."""
         width, height = picture.width, picture.height
         near, water, waterline = survey(self._model, picture)
         line = waterline or expected
         strips = [strip_view(width, line)] if line else self._tiles(picture, time_s)
-        for strip in strips:
-            near = near.only(~self._overruled(near.boxes, strip))
+        if line and abs(line.angle_rad) > _HEELED_RAD:
+            band = strip_view(width, line, BAND_SIZE)
+            levelled = self._in_strip(picture, band, near)
+            near = joined([self._not_bettered(near, levelled, [band]), levelled])
         far = joined([self._in_strip(picture, strip, near) for strip in strips])
+        near = self._not_bettered(near, far, strips)
         self._last_s, self._lead_y = time_s, None
         if far.scores.max(initial=0) > _WORTH_REVISITING:
             self._lead_y = float(geometry.centres(far.boxes)[far.scores.argmax(), 1])
-        found = without_parts(without_doubles(joined([near, far])))
+        found = joined([near, far])
+        found = without_parts(without_doubles(found.only(found.scores > self._lowest_score)))
         found = found._replace(boxes=geometry.clip(found.boxes, width, height))
         own = self._structure.share_of(found.boxes, width, height) > 0.7
         searched = [picture.box] if line else [strip.extent for strip in strips]

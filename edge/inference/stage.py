@@ -16,7 +16,7 @@ from edge.messages import Detections, DetectorLoad, ExpectedHorizon, Frame, Mess
 from edge.model_facts import DEFAULT_MODEL
 from edge.stage import Context, Stage
 
-_EXPECTATION_S = 0.5
+_EXPECTATION_S, _LOWEST_TRACKED_SCORE = 0.5, 0.1
 
 
 def chosen_runtime(config: Config) -> RuntimeName:
@@ -24,9 +24,9 @@ def chosen_runtime(config: Config) -> RuntimeName:
     return faster_runtime(DEFAULT_MODEL, config.cache_folder) if chosen == "auto" else chosen
 
 
-def open_search(config: Config) -> Search:
+def open_search(config: Config, lowest_score: float = 0) -> Search:
     model = open_model(config.detector, chosen_runtime(config), config.cache_folder)
-    return Search(model, OwnStructure(config.camera.mask))
+    return Search(model, OwnStructure(config.camera.mask), lowest_score)
 
 
 class Inference(Stage):
@@ -35,7 +35,7 @@ class Inference(Stage):
 
     def __init__(self, context: Context) -> None:
         config = context.config
-        self._pictures, self._search = context.pictures, open_search(config)
+        self._pictures, self._search = context.pictures, open_search(config, _LOWEST_TRACKED_SCORE)
         embedder = (
             Embedder(chosen_runtime(config), kernels=config.cache_folder)
             if config.tracker.appearance

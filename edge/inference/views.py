@@ -10,6 +10,8 @@ from edge.geometry import boxes as geometry
 from edge.geometry.horizon import Horizon, fit_line
 
 _WHOLE_SIDE = 512
+# A coarse strip, deep enough for a mast, that stands in for the whole view when the boat heels.
+BAND_SIZE = (640, 192)
 # A small frame is enlarged towards this width, since the network needs a vessel of about 12 px.
 _LEAST_STRIP_WIDTH, _MOST_ENLARGED = 1280, 2.0
 _SHARE_ABOVE = 0.55
@@ -54,9 +56,9 @@ def strip_size(width: int) -> tuple[int, int]:
     return _in_steps(length), max(128, _in_steps(length / 15))
 
 
-def strip_view(width: int, line: Horizon) -> View:
+def strip_view(width: int, line: Horizon, size: tuple[int, int] | None = None) -> View:
     """Levelled along the line, and of one size at any roll so that the network keeps its shape."""
-    size = strip_size(width)
+    size = size or strip_size(width)
     step = width / size[0]
     along, down = np.array([1, line.slope]) * step, np.array([-line.slope, 1]) * step
     corner = np.array([0, line.left_y]) - down * size[1] * _SHARE_ABOVE

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Floats
+from edge.arrays import Floats, Pixels
 from edge.config.settings import Config
 from edge.geometry import boxes as geometry
 from edge.geometry.camera import CameraModel, rotation
@@ -71,13 +71,12 @@ class MotionEstimator:
         horizon = camera.horizon(after[0].value, after[1].value) if camera.knows_tilt else None
         return _Sensed(matrix, (across, down), horizon) if down < 2 * unknown_px else None
 
-    def _flowed(self, picture: Picture, halvings: int, guess: Floats) -> Fit | None:
-        grey, shrink = picture.luma.level(halvings), 1 << halvings
+    def _flowed(self, grey: Pixels, shrink: int, guess: Floats) -> Fit | None:
         # From the small image's pixel centres to the frame's pixel corners.
         enlarge = np.array([[shrink, 0, shrink / 2], [0, shrink, shrink / 2], [0, 0, 1]])
         reduce = np.linalg.inv(enlarge)
         fit = self._flow.step(
-            grey if halvings else grey.copy(),
+            grey,
             reduce @ guess @ enlarge,
             lambda: self.scenery.fixed_things(grey.shape, shrink),
             self._renewals.due(self._clock_s),
@@ -123,8 +122,9 @@ class MotionEstimator:
         self.expected_horizon = sensed and sensed.horizon
         guess = sensed.matrix if sensed else last.matrix if last else np.eye(3)
         halvings = ((frame.width - 1) // _WIDEST_FLOW).bit_length()
+        grey = picture.luma.sampled(halvings)
         compensating = self._config.tracker.compensation != "none"
-        fit = self._flowed(picture, halvings, guess) if compensating else None
+        fit = self._flowed(grey, 1 << halvings, guess) if compensating else None
         if fit and not self.scenery.known:
             fit = fit._replace(sigma_px=max(fit.sigma_px, unknown_px / 2))  # it may be the waves
         before, sea = self._sea, None
@@ -140,7 +140,6 @@ class MotionEstimator:
         motion.waterline = self._line
         motion.delay_s, motion.distrusted = self.agreement.delay_s, self.agreement.distrusted
         if frame.key and self._gradings.due(frame.time_s):
-            grey = picture.luma.level(halvings).copy()
             motion.clarity = self._clarity.measure(grey, self._line, 1 << halvings, frame.time_s)
         self._last = motion
         return motion

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from edge.config.settings import Config
-from edge.messages import End, Finished, Frame, Message, Released
+from edge.messages import End, Finished, Message, Ready, Released
 from edge.runtime.launch import new_context
 from edge.runtime.supervisor import Supervisor
 from edge.runtime.table import process_table
@@ -31,11 +31,11 @@ def run_batch(config: Config, job: Job, progress: Callable[[int], None]) -> Outc
     }
     frames, first_s, cpu_before = 0, 0.0, {}
     problem: str | None = None
-    listens: set[type[Message]] = {Frame, Released, End, Finished}
+    listens: set[type[Message]] = {Ready, Released, End, Finished}
     with Supervisor(process_table(config, job), new_context(config, job), listens) as supervisor:
         for message in supervisor.messages():
             match message:
-                case Frame(number=1):
+                case Ready():
                     first_s, cpu_before = time.monotonic(), supervisor.cpu_seconds()
                 case Released(frames):
                     progress(frames)

@@ -99,6 +99,9 @@ class Worker:
         status = 1
         try:
             tie_to_parent(self.row.name, parent)
+            if not self._context.job.live:
+                # A woken worker then waits its turn, and empties no other's cache.
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
             # Ctrl-C reaches the whole group, but the supervisor stops the workers in order.
             for number in STOP_SIGNALS:
                 signal.signal(number, self._stop if number == signal.SIGTERM else signal.SIG_IGN)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Floats, Pixels
+from edge.tracking.fourier import Fourier
 from edge.tracking.peaks import peaks
 
 _ANGLES, _RADII = 48, 32
@@ -18,6 +19,7 @@ class LogPolar:
         turns = np.exp(2j * np.pi * np.arange(_ANGLES) / _ANGLES)
         points = turns[:, None] * radii + (side_px - 1) / 2 * (1 + 1j)
         self._map = np.dstack([points.real, points.imag]).astype(np.float32)
+        self._fourier = Fourier(_ANGLES, _RADII)
         self._window = np.hanning(_RADII + 1)[1:-1].astype(np.float32)
         frequencies = np.fft.fftfreq(_ANGLES)[:, None] ** 2 + np.fft.rfftfreq(_RADII) ** 2
         self._passband = np.exp(-frequencies / 0.06).astype(np.float32)
@@ -29,7 +31,7 @@ class LogPolar:
         ]
         radial = np.diff(polar, axis=2) * self._window
         radial /= np.sqrt(np.square(radial).sum(axis=(1, 2), keepdims=True)) + 1e-3
-        return np.fft.rfft2(radial, (_ANGLES, _RADII))
+        return self._fourier.forward(radial)
 
     def changes(self, known: Floats, seen: Floats) -> tuple[Floats, Floats]:
         """The logarithm of each target's growth, and its turn in radians, by phase correlation."""
@@ -37,6 +39,6 @@ class LogPolar:
         strength = np.abs(cross)
         # Pure phase would give frequencies that hold only noise an equal vote.
         cross *= self._passband / (strength + strength.mean(axis=(1, 2), keepdims=True) + 1e-9)
-        shifts, _ = peaks(np.fft.irfft2(cross, (_ANGLES, _RADII)))
+        shifts, _ = peaks(self._fourier.inverse(cross))
         shifts[(np.abs(shifts) > 4).any(axis=1)] = 0
         return shifts[:, 0] * _LOG_STEP, shifts[:, 1] * 2 * np.pi / _ANGLES

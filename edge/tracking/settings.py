@@ -10,10 +10,15 @@ class SkcfSettings:
     cell_px: int = 3
     label_width: float = 0.09  # as a share of the box
     kernel_width: float = 0.6
-    learning_rate: float = 0.02
-    scale_learning_rate: float = 0.02
+    scale_and_learn_every: tuple[int, int] = (1, 4)  # frames
+    learning_rate: float = 0.04
+    scale_learning_rate: float = 0.012
+    velocity_gain: float = 0.3
     scale_gain: float = 0.7
-    least_confidence: float = 0.25  # under this the target is hidden: hold still, learn nothing
+    # As shares of its usual confidence: under the first it is hidden, and nothing is learned.
+    least_confidence: float = 0.48
+    found_confidence: float = 0.55
+    places_searched: int = 90
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,8 @@ PAPER = TrackerSettings(
     usual_surprise=1, remembered_s=0, correlation=False,
     skcf=SkcfSettings(
         padding=1.3, cells=10, cell_px=4, label_width=0.1, kernel_width=0.5, learning_rate=0.003,
-        scale_learning_rate=0.003, scale_gain=1.0, least_confidence=0.0,
+        scale_learning_rate=0.003, scale_gain=1.0, least_confidence=0.0, velocity_gain=0,
+        scale_and_learn_every=(1, 1),
     ),
 )  # fmt: skip
 PROFILES = {"default": DEFAULT, "paper": PAPER}

@@ -10,6 +10,7 @@ import numpy as np
 
 from edge.arrays import Floats, Pixels
 from edge.picture import Plane
+from edge.tracking.fourier import Fourier
 from edge.tracking.hog import hog
 from edge.tracking.log_polar import LogPolar
 from edge.tracking.peaks import peaks
@@ -34,12 +35,12 @@ class Template:
 class Skcf:
     def __init__(self, settings: SkcfSettings) -> None:
         self.settings = s = settings
-        self._grid, self._side_px = (s.cells, s.cells), s.cells * s.cell_px
+        self._fourier, self._side_px = Fourier(s.cells, s.cells), s.cells * s.cell_px
         taper = np.hanning(s.cells + 2)[1:-1]
         self._taper = np.outer(taper, taper).astype(np.float32)
         shifts = np.fft.fftfreq(s.cells) * (1 + s.padding) / s.label_width
         labels = np.exp(-(shifts[:, None] ** 2 + shifts**2) / 2)
-        self._labels = np.fft.rfft2(labels.astype(np.float32))
+        self._labels = self._fourier.forward(labels.astype(np.float32))
         self.polar = LogPolar(self._side_px, s.padding)
 
     def _axes(self, pose: Floats) -> Floats:
@@ -60,13 +61,13 @@ class Skcf:
 
     def _describe(self, patches: Pixels) -> tuple[Floats, Floats]:
         features = hog(patches, self.settings.cell_px) * self._taper
-        return np.fft.rfft2(features), np.square(features).sum(axis=(1, 2, 3))
+        return self._fourier.forward(features), np.square(features).sum(axis=(1, 2, 3))
 
     def _kernels(self, known: Floats, seen: Floats, energies: Floats) -> Floats:
         """The Gaussian kernel at every shift, in the Fourier domain."""
-        products = np.fft.irfft2((seen * known.conj()).sum(axis=1), self._grid)
+        products = self._fourier.inverse((seen * known.conj()).sum(axis=1))
         distances = np.maximum(1 - 2 * products / (energies[:, None, None] + 1e-6), 0)
-        return np.fft.rfft2(np.exp(distances * np.float32(-self.settings.kernel_width)))
+        return self._fourier.forward(np.exp(distances * np.float32(-self.settings.kernel_width)))
 
     def templates(self, patches: Pixels) -> list[Template]:
         spectra, energies = self._describe(patches)
@@ -78,7 +79,7 @@ class Skcf:
         spectra, energies = self._describe(self.patches(luma, poses))
         energies += np.array([template.energy for template in known], np.float32)
         kernels = self._kernels(np.array([t.spectrum for t in known]), spectra, energies)
-        responses = np.fft.irfft2(kernels * np.array([t.weights for t in known]), self._grid)
+        responses = self._fourier.inverse(kernels * np.array([t.weights for t in known]))
         shifts, heights = peaks(responses)
         shifts *= self.settings.cell_px
         moves = [self._axes(pose)[:, :2] @ shift for pose, shift in zip(poses, shifts, strict=True)]

@@ -26,7 +26,7 @@ from edge.tracking.table import TrackTable
 _MISS_PENALTY, _LEAST_PROOF = 0.7, -0.5
 # With no search at all, a track is reported for this long: one whole sweep, and a little more.
 _UNSEARCHED_S = 2.5
-_CORRELATION_S = 0.25
+_CORRELATION_S, _REST_S, _PRESSING_NEED = 0.25, 0.09, 0.15
 _COVERED, _LONGEST_GAP_S = 0.6, 0.5
 _MOST_TRACKS = 4000
 
@@ -60,7 +60,7 @@ class Tracker:
         self._looks = Looks(settings.beta or shipped_beta())
         self._table = TrackTable.born(np.empty((0, 5, 5)), 0, np.empty(0), 0)
         self._born, self._searches = 0, 0
-        self._searched_s, self._stretch = -math.inf, 1.0
+        self._searched_s, self._correlated_s, self._stretch = -math.inf, -math.inf, 1.0
         self._time_s: float | None = None
         self._frame: Floats | None = None
 
@@ -92,7 +92,7 @@ class Tracker:
         self._frame = self._frame if picture is None else picture.box
         now_s = self._predict(time_s, matrix, sigma_px)
         if picture and self._settings.correlation:
-            self._correlate(picture, now_s)
+            self._correlate(picture, now_s, found is not None)
         detected = np.full((len(self._table), 4), np.nan)
         if found is not None:
             if matrix is None or (sigma_px is not None and sigma_px.max() > 2):
@@ -123,12 +123,18 @@ class Tracker:
                 self._filter.compensate(self._table.states, matrix)
         return time_s
 
-    def _correlate(self, picture: Picture, now_s: float) -> None:
+    def _correlate(self, picture: Picture, now_s: float, searched: bool) -> None:
         table = self._table
         values = table.states[:, VALUE]
         # Need is doubt about a track's place, beside its size.
         need = (table.states[:, VALUE_VARIANCE, :2] / values[:, 2:4] ** 2).sum(axis=1)
         need *= (table.missed_s * self._pace.factor <= self._settings.carry_s) & self._in_frame()
+        # The filter does well enough for a moment, and beside a detection.
+        rested = now_s - np.maximum(table.detected_s, self._correlated_s) >= _REST_S
+        need *= (rested & (not searched or table.missed_s > 0)) | (need > _PRESSING_NEED)
+        if not need.any():
+            return
+        self._correlated_s = now_s
         rows, centres = self._carrier.find(picture, table.keys, values, need)
         if len(rows):
             measured = np.column_stack([centres, values[rows, 2:]])

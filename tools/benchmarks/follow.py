@@ -97,7 +97,7 @@ def simulated_zoom(seed: int, visibility_m: float) -> Iterator[tuple[Picture, Fl
 
 def zoom(options: Options) -> Figures:
     for weather, visibility_m in (("clear", 30_000), ("fog", 500)):
-        inward = [list(simulated_zoom(options.seed + n, visibility_m)) for n in range(4)]
+        inward = [list(simulated_zoom(options.seed + n, visibility_m)) for n in range(10)]
         yield from _both(f"simulated zoom in, {weather}", inward)
         yield from _both(f"simulated zoom out, {weather}", [each[::-1] for each in inward])
 

@@ -34,7 +34,7 @@ _ERROR_MEMORY_S, _FALSE_BOXES_A_MINUTE = 2.0, 3.0
 
 
 class SimulatedDetector:
-    """Boxes from the truth, with errors and misses that last, and the odd false one."""
+    """Boxes from the truth, with errors that last or never go, misses that last, and the odd false one."""
 
     def __init__(self, voyage: Voyage) -> None:
         self._voyage, self._rng = voyage, np.random.default_rng([voyage.seed, 4])
@@ -55,6 +55,7 @@ class SimulatedDetector:
             error, size = 0.8 * lasting + rng.normal(0, 0.6, 5), np.tile(box[2:] - box[:2], 2)
             # Half are found at 12 px across a square of the same area, and nearly all at 18.
             odds = min(7 * math.log(math.sqrt(size[0] * size[1]) / 12), 2.2) + 0.8 * error[4]
+            error[:4] += np.random.default_rng([voyage.seed, each.number]).normal(0, 0.7, 4)
             box = strip.in_image((box + error[:4] * np.hypot(0.5, 0.03 * size))[None])[0]
             rows.append(
                 (*box, 1 / (1 + math.exp(-odds)), KINDS.index(voyage.vessels[each.number].kind))
@@ -103,7 +104,11 @@ class SimulatedDetector:
 
 def passage_config(voyage: Voyage, fit: Fit | None, **camera: Any) -> Config:
     ports = fit.instruments(["navigation", "ais", "imu"]) if fit else []
-    settings = replace(voyage.camera, **{"latency_s": DELAY_S} | camera)
+    # An installer's tape measure is out by some per cent, and so is the boat's loading.
+    height_m = (voyage.camera.height_m or 3) * np.random.default_rng([voyage.seed, 6]).normal(
+        1, 0.04
+    )
+    settings = replace(voyage.camera, **{"latency_s": DELAY_S, "height_m": height_m} | camera)
     return Config(camera=settings, instruments=ports, ship=Ship(mmsi=OWN_MMSI))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.arrays import Floats
 from edge.assignment import pair
 from edge.config.settings import Alarms
 from edge.geometry import boxes as geometry
@@ -20,6 +21,15 @@ from tools.benchmarks.common import percentile, share
 
 _SETTLING_S, _WIDE_PX = 10.0, 20
 _BANDS_M = (0, 100, 200, 300, 500, 1000)
+
+
+def _extents(voyage: Voyage, truth: Placed) -> Floats:
+    """Of all of it, and of its hull: a white sail can be lost against the sky."""
+    vessel = voyage.vessels[truth.number]
+    hull = truth.outline[vessel.hull.corners[:, 2] > -0.6 * vessel.length_m]
+    return geometry.clip(
+        np.array([truth.box, [*hull.min(axis=0), *hull.max(axis=0)]]), *voyage.model.size
+    )
 
 
 class Verdicts:
@@ -73,8 +83,9 @@ class Verdicts:
             time_s = snapshot.status.capture_time_s or snapshot.status.time_s
             seen, truths = [t for t in snapshot.targets if t.box], voyage.in_view(time_s, 0.2)
             plain = {each.number for each in voyage.in_view(time_s, 0.7)}
-            framed = geometry.clip(np.reshape([t.box for t in truths], (-1, 4)), *voyage.model.size)
-            overlaps = geometry.iou(framed, np.reshape([t.box for t in seen], (-1, 4)))
+            boxes = np.reshape([t.box for t in seen], (-1, 4))
+            extents = np.reshape([_extents(voyage, truth) for truth in truths], (-1, 4))
+            overlaps = geometry.iou(extents, boxes).reshape(len(truths), 2, len(seen)).max(axis=1)
             matched = dict(zip(*(each.tolist() for each in pair(-overlaps, -0.2)), strict=True))
             vessels |= {t.id: by_mmsi[t.mmsi] for t in snapshot.targets if t.mmsi in by_mmsi}
             for row, truth in enumerate(truths):
