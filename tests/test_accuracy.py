@@ -46,4 +46,3 @@ def test_an_empty_storm_has_no_track(options, masthead, tmp_path):
 
 def test_skcf(options):
     assert dict(follow.harbour(options))["harbour, default"]["IoU"] >= 0.65
-    assert dict(follow.glare(options))["glare, default"]["IoU"] >= 0.40

@@ -1,5 +1,6 @@
 """The capture stages: one that waits for its readers, and one that waits for nobody."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from edge.messages import DetectorLoad, End, Frame, Health, Message, Ready, Rele
 from edge.picture import Picture
 from edge.stage import Context, Every, Stage
 
+log = logging.getLogger(__name__)
 _MOST_IN_FLIGHT = 20
 _RETRY_S = 0.5
 
@@ -96,7 +98,7 @@ class LiveCapture(Stage):
         self._framer = Framer(context)
         self._feed = Feed(context.config.camera, self._spooler.note if self._spooler else None)
         self._arrivals: Iterator[tuple[float, Picture] | None] | None = None
-        self._retry_at_s, self._report = 0.0, Every(1.0)
+        self._retry_at_s, self._report, self._fault = 0.0, Every(1.0), ""
         self._recent: deque[Frame] = deque(maxlen=30)
         self.wait_s = 0
 
@@ -116,6 +118,7 @@ class LiveCapture(Stage):
         self._arrivals = self._arrivals or iter(self._feed)
         try:
             if arrival := next(self._arrivals):
+                self._fault = ""
                 self._recent.append(self._framer.frame(*arrival))
                 yield from self._spooler.before(self._recent[-1]) if self._spooler else ()
                 yield self._recent[-1]
@@ -124,7 +127,10 @@ class LiveCapture(Stage):
             self.wait_s = 0
         except MastheadError as error:
             self._arrivals, self._retry_at_s, self.wait_s = None, now_s + _RETRY_S, _RETRY_S / 2
-            yield Health("camera", now_s, "failed", str(error))
+            if self._fault != str(error):
+                log.warning("%s; trying again", error)
+            self._fault = str(error)
+            yield Health("camera", now_s, "failed", self._fault)
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:

@@ -10,7 +10,7 @@ from edge.fusion.viewpoint import Viewpoint
 from edge.geometry import boxes as geometry
 from edge.geometry.earth import horizon_dip_rad
 
-_EDGE_PX, _HIDDEN_SHARE = 3.0, 0.12
+_EDGE_PX, _HIDDEN_SHARE = 4.0, 0.12
 # As shares of the frame's width.
 _TALLEST_SHARP, _COARSE_SHARE = 0.04, 0.001
 # How far a box's edge is out: pixels, and a share of its size.
@@ -41,7 +41,8 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     width = (bearings[1] - bearings[0]) % math.tau
     sizes = np.maximum(np.column_stack([width, dips[3] - dips[2]]), 1e-5)
 
-    outside = (boxes[:, :2] < _EDGE_PX) | (boxes[:, 2:] > np.subtract(camera.size, _EDGE_PX))
+    margin = _EDGE_PX + _LOOSE_SHARE * 2 * geometry.sizes(boxes)
+    outside = (boxes[:, :2] < margin) | (boxes[:, 2:] + margin > camera.size)
     nearer = boxes[:, 3] > boxes[:, 3, None]
     hidden = (geometry.share_inside(boxes, boxes) * nearer).sum(axis=1) > _HIDDEN_SHARE
     cut = outside[:, 0] | outside[:, 1] | hidden
@@ -61,6 +62,7 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
     foot_px = np.hypot(
         np.hypot(hull_px, coarse_px), sizes_px[:, 0] * (0.003 + 0.02 * math.sin(tilt))
     )
+    foot_px += cut * geometry.sizes(boxes).sum(axis=1) * math.sin(tilt) / 2
     nearness_sigma = np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m
     nearness_sigma[hidden | (boxes[:, 3] > camera.size[1] - _EDGE_PX)] = np.inf
     bearing = bearings[0] + width / 2

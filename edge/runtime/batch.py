@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
 
 def run_batch(config: Config, job: Job, progress: Callable[[int], None]) -> Outcome:
     awaited = {
+        "capture",
         "tracking",
         *(
             n
@@ -41,6 +42,7 @@ def run_batch(config: Config, job: Job, progress: Callable[[int], None]) -> Outc
                     progress(frames)
                 case End():
                     problem = message.problem
+                    awaited.discard("capture")
                 case Finished(stage):
                     awaited.discard(stage)
             if not awaited:

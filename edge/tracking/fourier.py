@@ -1,4 +1,4 @@
-"""The real Fourier transform of small grids, by matrices: at this size that beats an FFT's set-up."""
+"""The real Fourier transform of small grids, by matrices: at this size that beats an FFT."""
 
 import numpy as np
 

@@ -1,13 +1,17 @@
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import cv2
 import numpy as np
 import pytest
 
 from edge.capture.key_frames import KeyFrames
+from edge.capture.recordings import open_recording
 from edge.capture.streams import StreamClock
 from edge.picture import Picture
 from edge.simulation.render import Renderer
@@ -99,3 +103,30 @@ def test_load_and_heat_lower_the_key_frame_rate(cost_s, hot, rate_hz):
         rate_hz, abs=0.15
     )
     assert (keys.lowered_rate_hz is None) == (rate_hz == 5)
+
+
+def test_an_http_camera_that_sends_jpegs_is_tracked(boats, masthead, tmp_path):
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=next")
+            self.end_headers()
+            for _, picture in open_recording(str(boats)):
+                jpeg = cv2.imencode(".jpg", picture.bgr())[1].tobytes()
+                head = f"--next\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                self.wfile.write(head.encode() + jpeg + b"\r\n")
+                time.sleep(0.03)
+
+    with HTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        masthead(
+            "track", f"http://127.0.0.1:{server.server_port}/video", "--out", "t.txt", status=2
+        )  # it hangs up
+    assert (tmp_path / "t.txt").read_text().count("\n57,") == 3
+
+
+def test_a_camera_that_refuses_is_named_without_its_password(masthead):
+    (line,) = masthead(
+        "track", f"rtsp://crew:s3cret@127.0.0.1:{free_port()}/a", status=2
+    ).stderr.splitlines()
+    assert "refused" in line and "s3cret" not in line

@@ -34,7 +34,7 @@ _ERROR_MEMORY_S, _FALSE_BOXES_A_MINUTE = 2.0, 3.0
 
 
 class SimulatedDetector:
-    """Boxes from the truth, with errors that last or never go, misses that last, and the odd false one."""
+    """Boxes from the truth, with errors and misses that last, and the odd false one."""
 
     def __init__(self, voyage: Voyage) -> None:
         self._voyage, self._rng = voyage, np.random.default_rng([voyage.seed, 4])
