@@ -66,10 +66,8 @@ def workers(options: Options) -> Figures:
                     struck_s + [start_s] * (name == "logbook"),
                 )
         times = np.unique(appliance.logged("SELECT time_s FROM points"))
-        lost = [
-            np.diff(times)[(times[:-1] > at - 3) & (times[:-1] < at)].max(initial=1) - 1
-            for at in struck_s
-        ]
+        # Points are a second apart, so that much of the gap round each blow is no loss.
+        lost = np.diff(times)[np.searchsorted(times, struck_s) - 1] - 1
         recovered = {
             "struck": len(recoveries),
             "median_s": percentile(recoveries, 50),

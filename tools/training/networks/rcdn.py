@@ -31,7 +31,7 @@ class Level(nn.Module):
     def gain(self) -> Tensor:
         """Alpha, kept off zero because undoing a level divides by it."""
         assert self.alpha is not None
-        return torch.copysign(self.alpha.abs().clamp(min=_LEAST_ALPHA), self.alpha.detach())
+        return self.alpha.abs().clamp(min=_LEAST_ALPHA) * (1 - 2 * (self.alpha < 0).float())
 
     def forward(self, below: Tensor, above: Tensor | None) -> Tensor:
         x = self.down(below)
