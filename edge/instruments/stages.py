@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from edge.config.secrets import public_address
 from edge.config.settings import Instrument
+from edge.errors import MastheadError
 from edge.instruments.ais import Stations
 from edge.instruments.decoders import as_mounted, decoder_for
 from edge.instruments.links import is_log, open_link
@@ -30,8 +31,10 @@ class Ports(Stage):
 
     def __init__(self, context: Context) -> None:
         self._arrivals: queue.Queue[Received] = queue.Queue(256)
-        for port in enumerate(context.config.instruments):
-            threading.Thread(target=self._listen, args=port, daemon=True).start()
+        ports = enumerate(context.config.instruments)
+        self._threads = [threading.Thread(target=self._listen, args=p, daemon=True) for p in ports]
+        for thread in self._threads:
+            thread.start()
 
     def _listen(self, port: int, instrument: Instrument) -> None:
         while True:
@@ -51,6 +54,8 @@ class Ports(Stage):
                 time.sleep(_RETRY_S)
 
     def handle(self, message: Message) -> Iterator[Message]:
+        if not all(thread.is_alive() for thread in self._threads):
+            raise MastheadError("a port's reader has stopped")
         with suppress(queue.Empty):
             yield self._arrivals.get(timeout=Stage.wait_s)
             for _ in range(self._arrivals.qsize()):

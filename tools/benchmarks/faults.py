@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from tools.benchmarks.common import Figures, Options, percentile
-from tools.benchmarks.footage import rendered_video, three_boats
+from tools.benchmarks.footage import rendered_video, served, three_boats
 from tools.benchmarks.live import Appliance, wait_for
 
 _SETTINGS = '[[instruments]]\nsource = "absent"'
@@ -167,7 +167,10 @@ def clock(_: Options) -> Figures:
         "FAKETIME_CACHE_DURATION=1",
         "FAKETIME_DONT_FAKE_MONOTONIC=1",
     )
-    with _bench(wrapper=("env", *faked)) as appliance:
+    # From a stream, since libfaketime breaks the sleep that a played file needs.
+    with _bench("", ("env", *faked)) as appliance, served(appliance.folder / "boats.mp4") as source:
+        text = appliance.config.read_text()
+        appliance.config.write_text(text.replace(str(appliance.folder / "boats.mp4"), source))
         (appliance.folder / "clock").write_text("-50y")
         with appliance:
             appliance.tracking()
