@@ -10,7 +10,7 @@ from edge.fusion.viewpoint import Viewpoint
 from edge.geometry import boxes as geometry
 from edge.geometry.earth import horizon_dip_rad
 
-_EDGE_PX, _HIDDEN_SHARE = 4.0, 0.12
+_EDGE_PX, _HIDDEN_SHARE, _HIDDEN_DOUBT = 4.0, 0.12, 4.0
 # As shares of the frame's width.
 _TALLEST_SHARP, _COARSE_SHARE = 0.04, 0.001
 # How far a box's edge is out: pixels, and a share of its size.
@@ -27,7 +27,7 @@ class Sightings(NamedTuple):
     size_sigmas: Floats  # as shares
     nearness: Floats
     nearness_sigma: Floats
-    cut: Mask  # by the frame's edge, or by something nearer
+    cut: Mask  # by the frame's edge
 
 
 def sight(view: Viewpoint, boxes: Floats) -> Sightings:
@@ -43,11 +43,13 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
 
     margin = _EDGE_PX + _LOOSE_SHARE * 2 * geometry.sizes(boxes)
     outside = (boxes[:, :2] < margin) | (boxes[:, 2:] + margin > camera.size)
-    nearer = boxes[:, 3] > boxes[:, 3, None]
+    # What was found inside a much larger box is in plain view. Doubt must never silence a target.
+    areas = geometry.areas(boxes)
+    nearer = (boxes[:, 3] > boxes[:, 3, None]) & (areas < 8 * areas[:, None])
     hidden = (geometry.share_inside(boxes, boxes) * nearer).sum(axis=1) > _HIDDEN_SHARE
-    cut = outside[:, 0] | outside[:, 1] | hidden
-    loose_px = np.hypot(_LOOSE_PX, _LOOSE_SHARE * sizes_px)
-    bearing_sigma = (0.05 + 0.4 * cut) * width
+    cut, doubt = outside[:, 0] | outside[:, 1], np.where(hidden, _HIDDEN_DOUBT, 1)
+    loose_px = np.hypot(_LOOSE_PX, _LOOSE_SHARE * sizes_px) * doubt[:, None]
+    bearing_sigma = (0.05 * doubt + 0.4 * cut) * width
     bearing_sigma = np.hypot(
         bearing_sigma, _MOUNT_YAW_ERROR_RAD if view.levelled else _UNLEVELLED_RAD
     )
@@ -63,8 +65,8 @@ def sight(view: Viewpoint, boxes: Floats) -> Sightings:
         np.hypot(hull_px, coarse_px), sizes_px[:, 0] * (0.003 + 0.02 * math.sin(tilt))
     )
     foot_px += cut * geometry.sizes(boxes).sum(axis=1) * math.sin(tilt) / 2
-    nearness_sigma = np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m
-    nearness_sigma[hidden | (boxes[:, 3] > camera.size[1] - _EDGE_PX)] = np.inf
+    nearness_sigma = np.hypot(foot_px * doubt / camera.focal_px, view.tilt_sigma_rad) / height_m
+    nearness_sigma[boxes[:, 3] > camera.size[1] - _EDGE_PX] = np.inf
     bearing = bearings[0] + width / 2
     return Sightings(
         bearing, bearing_sigma, sizes, loose_px / sizes_px, nearness, nearness_sigma, cut

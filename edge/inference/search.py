@@ -110,6 +110,10 @@ class Search:
         if line and abs(line.angle_rad) > _HEELED_RAD:
             band = strip_view(width, line, BAND_SIZE)
             levelled = self._in_strip(picture, band, near)
+            # Its corners lie outside the frame, and what is smeared there can pass for a sail.
+            framed = geometry.share_inside(levelled.boxes, picture.box[None])[:, 0] > 0.98
+            agreed = geometry.iou(levelled.boxes, near.boxes[near.scores > _WORTH_REVISITING]) > 0.3
+            levelled = levelled.only(framed & agreed.any(axis=1))
             near = joined([self._not_bettered(near, levelled, [band]), levelled])
         far = joined([self._in_strip(picture, strip, near) for strip in strips])
         near = self._not_bettered(near, far, strips)

@@ -1,16 +1,18 @@
 """On simulated boxes, but for the last test."""
 
 import dataclasses
+import math
 
 import pytest
 from msgspec.structs import replace
 
 from edge.fusion.mounting import MountingEvidence
+from edge.geometry.earth import KNOT_MPS, bearing_of
 from edge.messages import Snapshot
 from edge.simulation import scenarios
 from edge.simulation.scenarios import Traffic
 from edge.simulation.talkers import Fit
-from edge.simulation.voyage import Voyage
+from edge.simulation.voyage import Vessel, Voyage
 from tools.benchmarks.fusion import FULL_HD
 from tools.benchmarks.passage import passage, passage_config
 from tools.benchmarks.verdicts import Verdicts
@@ -38,6 +40,15 @@ def test_bearings_ranges_and_names(heel_deg):
 @pytest.mark.parametrize("closing_kn", [5, 12, 20])
 def test_a_vessel_with_no_ais_raises_an_alarm_30_s_ahead(closing_kn):
     voyage = scenarios.collision(12, 80, length_m=10, closing_kn=closing_kn, camera=FULL_HD)
+    assert Verdicts().add(voyage, snapshots(voyage)).warning_s >= 30
+
+
+def test_a_nearer_box_that_overlaps_a_target_does_not_silence_it():
+    voyage = scenarios.collision(12, 80, length_m=14, closing_kn=10, camera=FULL_HD)
+    threat, pose = voyage.vessels[0], voyage.pose(0)
+    place = pose.position_m + 0.2 * (threat.position_m(0) - pose.position_m)
+    way = bearing_of(pose.velocity_mps), math.hypot(*pose.velocity_mps) / KNOT_MPS
+    voyage.vessels.append(Vessel("kayak", 4.0, 1, place, *way))
     assert Verdicts().add(voyage, snapshots(voyage)).warning_s >= 30
 
 

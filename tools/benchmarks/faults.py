@@ -41,43 +41,53 @@ def _soundness(appliance: Appliance) -> dict[str, object]:
     }
 
 
+def _strike(appliance: Appliance, rng: random.Random, name: str) -> float:
+    """Kills or stops a worker, and gives the time at which it did, once there is a new one."""
+    worker = appliance.workers()[name]
+    # A worker that keeps dying as it starts is held back on purpose.
+    age_s = time.clock_gettime(time.CLOCK_REALTIME) - worker.create_time()
+    time.sleep(max(rng.random() / 3, 2.3 - age_s))
+    worker.send_signal(rng.choice((signal.SIGKILL, signal.SIGSTOP)))
+    struck_s = time.monotonic()
+    wait_for(lambda: appliance.workers().get(name, worker).pid != worker.pid)
+    return struck_s
+
+
 def workers(options: Options) -> Figures:
-    rng, recoveries, struck_s, reused = random.Random(options.seed), [], list[float](), 0
+    rng, recoveries, reused = random.Random(options.seed), [], 0
     with _bench() as appliance:
         with appliance:
             ended, ids = set[int](), {t["track_id"] for t in appliance.tracking()["targets"]}
             for _ in range(16 if options.quick else 200):
-                name, worker = rng.choice(sorted(appliance.workers().items()))
-                # A worker that keeps dying as it starts is held back on purpose.
-                time.sleep(
-                    max(
-                        rng.random() / 3,
-                        worker.create_time() + 2.3 - time.clock_gettime(time.CLOCK_REALTIME),
-                    )
-                )
-                worker.send_signal(rng.choice((signal.SIGKILL, signal.SIGSTOP)))
-                start_s = time.monotonic()
-                wait_for(lambda: appliance.workers().get(name, worker).pid != worker.pid)
+                struck_s = _strike(appliance, rng, name := rng.choice(sorted(appliance.workers())))
                 ended |= ids if name == "tracking" else set()
                 ids = {t["track_id"] for t in appliance.tracking()["targets"]}
-                recoveries.append(time.monotonic() - start_s)
-                reused, struck_s = (
-                    reused + len(ids & ended),
-                    struck_s + [start_s] * (name == "logbook"),
-                )
-        times = np.unique(appliance.logged("SELECT time_s FROM points"))
-        # Points are a second apart, so that much of the gap round each blow is no loss.
-        lost = np.diff(times)[np.searchsorted(times, struck_s) - 1] - 1
+                recoveries.append(time.monotonic() - struck_s)
+                reused += len(ids & ended)
         recovered = {
             "struck": len(recoveries),
             "median_s": percentile(recoveries, 50),
             "worst_s": percentile(recoveries, 100),
         }
+        yield "workers", recovered | {"ids_reused": reused} | _soundness(appliance)
+
+
+def logbook(options: Options) -> Figures:
+    """Struck alone, so that every gap in the log is a loss and not a pause in tracking."""
+    rng = random.Random(options.seed)
+    with _bench() as appliance:
+        with appliance:
+            appliance.tracking()
+            struck = [_strike(appliance, rng, "logbook") for _ in range(4 if options.quick else 20)]
+            time.sleep(2)
+        gaps = np.diff(np.unique(appliance.logged("SELECT time_s FROM points")))
         yield (
-            "workers",
-            recovered
-            | {"log_lost_s": percentile(lost, 100), "ids_reused": reused}
-            | _soundness(appliance),
+            "logbook",
+            {
+                "struck": len(struck),
+                "longest_gap_s": round(gaps.max(), 2),
+                "usual_gap_s": round(np.median(gaps), 2),
+            },
         )
 
 
@@ -187,4 +197,4 @@ def clock(_: Options) -> Figures:
             )
 
 
-PARTS = workers, everything, traced, disks, clock
+PARTS = workers, logbook, everything, traced, disks, clock
