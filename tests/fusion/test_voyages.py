@@ -32,6 +32,7 @@ def kinds(shots):
 @pytest.mark.parametrize("heel_deg", [0, 25])
 def test_bearings_ranges_and_names(heel_deg):
     voyage = scenarios.close_quarters(11, 120, camera=FULL_HD, heel_deg=heel_deg)
+    Traffic(voyage).add("vessel", 12, (60, 220, 15), (0, 5.5))
     figures = Verdicts().add(voyage, snapshots(voyage)).figures()
     assert figures["bearing_p95_deg"] < 1 and figures["range_coverage"] > 0.85
     assert figures["paired_right"] > 0.9 and figures["paired_wrong"] < 0.01
