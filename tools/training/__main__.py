@@ -11,6 +11,7 @@ from edge.config import settings
 from edge.errors import MastheadError
 from edge.inference.models import open_model
 from edge.model_facts import DEFAULT_MODEL
+from tools.training.batches import DEVICE
 from tools.training.checkpoints import load_detector
 from tools.training.data import library as sources
 from tools.training.data.chance import Chance
@@ -24,6 +25,7 @@ from tools.training.data.stills import CLOSE_UP_SETS, Still, load_yolo_set
 from tools.training.data.teacher import label_boats
 from tools.training.data.water import label_water
 from tools.training.evaluation import average_precisions, outcomes
+from tools.training.foundation import Foundation
 from tools.training.loop import Schedule
 from tools.training.networks.detector import BACKBONES
 from tools.training.networks.litae import SHAPES
@@ -36,6 +38,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUT = click.Path(path_type=Path)
 _stills = click.option("--stills", type=_FOLDER, default="../shared/data/stills", show_default=True)
 _minutes = click.option("--minutes", type=click.FloatRange(0, min_open=True), required=True)
+_dino = click.option(
+    "--dino", is_flag=True, help="Distil DINOv2 too, which is slow without a GPU.",
+    callback=lambda _, __, wanted: Foundation().to(DEVICE) if wanted else None,
+)  # fmt: skip
 _start = click.option("--start", type=_FILE, help="A checkpoint to go on from.")
 
 
@@ -72,12 +78,13 @@ def label(stills: Path) -> None:
 @_stills
 @_minutes
 @_start
+@_dino
 @click.option("--backbone", type=click.Choice(list(BACKBONES)), default="mobilenet")
 @click.option("--teacher", type=_FILE, help="A checkpoint to distil from.")
 @click.option("--rate", default=Schedule.learning_rate, show_default=True)
 @click.option("--compile", "compiled", is_flag=True, help="Faster steps after a slow start.")
 def detector(
-    folder: Path, stills: Path, minutes: float, backbone: str,
+    folder: Path, stills: Path, minutes: float, backbone: str, dino: Foundation | None,
     start: Path | None, teacher: Path | None, rate: float, compiled: bool,
 ) -> None:  # fmt: skip
     """Train a detector in FOLDER. Run it again to resume."""
@@ -86,7 +93,7 @@ def detector(
         partial(make_sample, sources.load_library(stills)),
         Schedule(minutes, rate, begun[1]),
     )
-    train_detector(begun, samples, schedule, folder, teacher=teacher, compiled=compiled)
+    train_detector(begun, samples, schedule, folder, teacher=teacher, dino=dino, compiled=compiled)
 
 
 @main.command("ship-detector")
@@ -105,10 +112,20 @@ def ship_detector_command(checkpoint: Path, out: Path, stills: Path) -> None:
 @_stills
 @_minutes
 @_start
+@_dino
 @click.option("--shape", type=click.Choice(list(SHAPES)), default="small")
-def embedder(folder: Path, stills: Path, minutes: float, start: Path | None, shape: str) -> None:
+def embedder(
+    folder: Path,
+    stills: Path,
+    minutes: float,
+    start: Path | None,
+    dino: Foundation | None,
+    shape: str,
+) -> None:
     """Train Li-TAE in FOLDER. Run it again to resume."""
-    train_embedder(shape, start, vessel_crops(_identities(stills)), Schedule(minutes, 3e-3), folder)
+    train_embedder(
+        shape, start, vessel_crops(_identities(stills)), Schedule(minutes, 3e-3), folder, dino
+    )
 
 
 @main.command("ship-embedder")

@@ -17,7 +17,7 @@ def save_atomically(state: dict[str, Any], path: Path) -> None:
 
 def save_network(network: nn.Module, path: Path, **facts: object) -> None:
     # Batch norm's statistics of raw pixel levels would overflow a half float.
-    weights = {k: v.half() if v.dim() > 1 else v for k, v in network.state_dict().items()}
+    weights = {k: (v.half() if v.dim() > 1 else v).cpu() for k, v in network.state_dict().items()}
     save_atomically({"format": 1, "weights": weights, **facts}, path)
 
 

@@ -2,19 +2,19 @@
 
 import copy
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tools.training.batches import DEVICE, BatchMaker, batches
 from tools.training.checkpoints import save_atomically
-from tools.training.data.chance import Chance
+from tools.training.gradients import Gradients, Losses
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_Network = TypeVar("_Network", bound=nn.Module)
 STATE_FILE = "state.pt"
 _WARM_UP_STEPS, _DECAY_SHARE, _SAVE_EVERY_S = 150, 0.5, 90
 _AVERAGE_OVER_STEPS = 600
@@ -34,12 +34,6 @@ class Schedule:
         return self.learning_rate * min((step + 1) / _WARM_UP_STEPS, 1, 0.01 + left / _DECAY_SHARE)
 
 
-def mixed_precision() -> torch.autocast:
-    """bf16 where the processor has it; emulated, it is many times slower than full floats."""
-    native = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
-
-
 def _optimiser(network: nn.Module) -> torch.optim.AdamW:
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     kernels, others = [p for p in trained if p.dim() > 1], [p for p in trained if p.dim() <= 1]
@@ -52,11 +46,12 @@ def _floats(network: nn.Module) -> list[Tensor]:
 
 
 def train(
-    network: nn.Module,
-    losses: Callable[[Chance], dict[str, Tensor]],
+    network: _Network,
+    make_batch: BatchMaker,
+    losses: Losses,
     schedule: Schedule,
     folder: Path,
-    publish: Callable[[nn.Module, int], None],
+    publish: Callable[[_Network, int], None],
 ) -> None:
     """Minimise the sum of `losses`, going on from `folder` if a run was cut short there.
 
@@ -74,20 +69,22 @@ def train(
         step, seconds = state["step"], state["seconds"]
     network.train()
     current, average = _floats(network), _floats(averaged)
+    gradients, stream = Gradients(network, losses), batches(make_batch, schedule.seed, step)
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     while seconds < 60 * schedule.minutes:
-        totals: Counter[str] = Counter()
+        totals: dict[str, Tensor] = {}
         first_step, until = step, min(seconds + _SAVE_EVERY_S, 60 * schedule.minutes)
         start = time.monotonic() - seconds
         while seconds < until:
             for group in optimiser.param_groups:
                 group["lr"] = schedule.rate(step, seconds)
-            terms = losses(np.random.default_rng([schedule.seed, step]))
-            optimiser.zero_grad()
-            torch.autograd.backward(torch.stack(list(terms.values())).sum())
-            if nn.utils.clip_grad_norm_(network.parameters(), 10.0, foreach=True).isfinite():
-                optimiser.step()
+            terms = gradients.of(next(stream))
+            length = nn.utils.clip_grad_norm_(trained, 10.0, foreach=True)
+            # A fused optimiser skips the step on this flag, with no wait for the GPU.
+            vars(optimiser)["found_inf"] = (~length.isfinite()).float()
+            optimiser.step()
             torch._foreach_lerp_(average, current, max(1 / _AVERAGE_OVER_STEPS, 9 / (step + 10)))
-            totals.update({name: term.item() for name, term in terms.items()})
+            totals = {name: term + totals.get(name, 0) for name, term in terms.items()}
             step, seconds = step + 1, time.monotonic() - start
         state = {name: part.state_dict() for name, part in parts.items()}
         save_atomically({**state, "step": step, "seconds": seconds}, folder / STATE_FILE)

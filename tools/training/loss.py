@@ -1,132 +1,128 @@
 """The detector's loss: task-aligned assignment, then presence, box, kind and water terms."""
 
-from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from edge.inference.cells import BINS, STRIDES, cell_grid
 from edge.kinds import KINDS
+from tools.training.batches import DEVICE, Batch
 from tools.training.data.sample import Sample
+from tools.training.data.stills import ANYTHING
 from tools.training.networks.detector import Answer
 
-_CELLS_PER_VESSEL = 8
+_CELLS_PER_VESSEL, _MOST_VESSELS = 8, 32
 _WEIGHTS = {"presence": 1.0, "box": 5.0, "edges": 1.0, "kind": 0.3, "water": 2.0}
+# Pads a list of boxes. It covers no cell.
+_NO_BOX = (-99, -99, -98, -98)
 
 
-@dataclass
-class Batch:
-    images: Tensor
-    water: Tensor  # batch, row, column, then wetness and how well it is known
-    boxes: list[Tensor]
-    kinds: list[Tensor]
-    doubtful: list[Tensor]
+def stacked(samples: list[Sample]) -> dict[str, NDArray[np.generic]]:
+    """`water` holds wetness and how well it is known; `excused` marks the doubtful cells."""
+    cells, shrink = torch.from_numpy(cell_grid(*samples[0].size[::-1])), 1 / STRIDES[0]
+    boxes = np.full((len(samples), _MOST_VESSELS, 4), _NO_BOX, np.float32)
+    kinds, excused = np.full(boxes.shape[:2], ANYTHING), []
+    for index, sample in enumerate(samples):
+        sample.doubt(np.arange(len(sample.boxes)) >= _MOST_VESSELS)
+        count = len(sample.boxes)
+        boxes[index, :count], kinds[index, :count] = sample.boxes, sample.kinds
+        excused.append(_inside(cells, torch.from_numpy(sample.doubtful)).any(0).numpy())
+    water = [cv2.resize(s.water, None, None, shrink, shrink, cv2.INTER_AREA) for s in samples]
+    images = np.stack([sample.image for sample in samples])
+    labels = {"boxes": boxes, "kinds": kinds, "excused": np.stack(excused)}
+    return {"images": images, "water": np.stack(water), **labels}
 
-    @classmethod
-    def of(cls, samples: list[Sample], device: torch.device) -> "Batch":
-        def tensor(array: object) -> Tensor:
-            return torch.as_tensor(array, device=device)
 
-        shrink = 1 / STRIDES[0]
-        water = [cv2.resize(s.water, None, None, shrink, shrink, cv2.INTER_AREA) for s in samples]
-        return cls(
-            tensor(np.stack([sample.image for sample in samples])),
-            tensor(np.stack(water)) / 255,
-            [tensor(sample.boxes).float() for sample in samples],
-            [tensor(sample.kinds) for sample in samples],
-            [tensor(sample.doubtful).float() for sample in samples],
-        )
+@cache
+def _cells(height: int, width: int) -> Tensor:
+    return torch.as_tensor(cell_grid(height, width), device=DEVICE)
+
+
+def _area(sides: Tensor) -> Tensor:
+    # The gradient of `prod` looks for zeros, which a recorded GPU step cannot do.
+    return sides[..., 0] * sides[..., 1]
 
 
 def _iou(a: Tensor, b: Tensor) -> Tensor:
     sides = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])
-    common = sides.clamp(min=0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
+    common = _area(sides.clamp(min=0))
+    areas = _area(a[..., 2:] - a[..., :2]) + _area(b[..., 2:] - b[..., :2])
     return common / (areas - common + 1e-6)
 
 
 def _centre_penalty(a: Tensor, b: Tensor) -> Tensor:
-    hull = torch.maximum(a[:, 2:], b[:, 2:]) - torch.minimum(a[:, :2], b[:, :2])
-    apart = (a[:, :2] + a[:, 2:] - b[:, :2] - b[:, 2:]) / 2
-    return apart.square().sum(1) / (hull.square().sum(1) + 1e-6)
+    hull = torch.maximum(a[..., 2:], b[..., 2:]) - torch.minimum(a[..., :2], b[..., :2])
+    apart = (a[..., :2] + a[..., 2:] - b[..., :2] - b[..., 2:]) / 2
+    return apart.square().sum(-1) / (hull.square().sum(-1) + 1e-6)
 
 
 def _boxes(cells: Tensor, edges: Tensor) -> Tensor:
-    bins = torch.arange(BINS, dtype=torch.float32, device=edges.device)
-    reach = torch.unflatten(edges, -1, (4, BINS)).softmax(-1) @ bins * cells[:, 2:]
-    return torch.cat([cells[:, :2] - reach[..., :2], cells[:, :2] + reach[..., 2:]], -1)
+    bins = torch.arange(BINS, device=edges.device)
+    reach = (torch.unflatten(edges, -1, (4, BINS)).softmax(-1) * bins).sum(-1) * cells[..., 2:]
+    return torch.cat([cells[..., :2] - reach[..., :2], cells[..., :2] + reach[..., 2:]], -1)
 
 
 def _inside(cells: Tensor, boxes: Tensor) -> Tensor:
     """Which cells each box covers. A box smaller than a cell still covers the nearest."""
-    half = ((boxes[:, 2:] - boxes[:, :2]) / 2).clamp(min=0.6 * STRIDES[0])
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    return ((cells[:, :2] - centres[:, None]).abs() < half[:, None]).all(-1)
+    half = ((boxes[..., None, 2:] - boxes[..., None, :2]) / 2).clamp(min=0.6 * STRIDES[0])
+    centres = (boxes[..., None, :2] + boxes[..., None, 2:]) / 2
+    within = (cells[:, :2] - centres).abs() < half
+    return within[..., 0] & within[..., 1]
 
 
-def assign(cells: Tensor, guesses: Tensor, scores: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:
-    """The cells that answer for a vessel, which vessel each has, and the score each should give."""
-    overlap = _iou(boxes[:, None], guesses) * _inside(cells, boxes)
-    fitness = scores.sqrt() * overlap**4
-    best = fitness.topk(_CELLS_PER_VESSEL, dim=1).indices
-    chosen = torch.zeros_like(overlap, dtype=torch.bool).scatter_(1, best, True) & (overlap > 0)
-    owner = (overlap * chosen).argmax(0)
-    chosen &= owner == torch.arange(len(boxes), device=boxes.device)[:, None]
+@torch.no_grad()
+def assign(cells: Tensor, guesses: Tensor, scores: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """For each picture and cell: the vessel that it answers for, and the score it should give."""
+    overlap = _iou(boxes[:, :, None], guesses[:, None]) * _inside(cells, boxes)
+    fitness = scores[:, None].sqrt() * overlap**4
+    chosen = (fitness >= fitness.topk(_CELLS_PER_VESSEL).values[..., -1:]) & (overlap > 0)
+    owner = (overlap * chosen).argmax(1)
+    chosen &= owner[:, None] == torch.arange(boxes.shape[1], device=boxes.device)[:, None]
     fitness = fitness * chosen
     # A pixel's error costs a far vessel much of its overlap, but makes it no less a vessel.
-    ceiling = (overlap * chosen).amax(1, keepdim=True).sqrt()
-    wanted = (fitness / (fitness.amax(1, keepdim=True) + 1e-12) * ceiling).amax(0)
-    active = chosen.any(0).nonzero()[:, 0]
-    return active, owner[active], wanted[active]
+    ceiling = (overlap * chosen).amax(2, keepdim=True).sqrt()
+    return owner, (fitness / (fitness.amax(2, keepdim=True) + 1e-12) * ceiling).amax(1)
 
 
 def _edge_loss(cells: Tensor, edges: Tensor, boxes: Tensor) -> Tensor:
-    reach = torch.cat([cells[:, :2] - boxes[:, :2], boxes[:, 2:] - cells[:, :2]], 1) / cells[:, 2:]
+    reach = torch.cat([cells[..., :2] - boxes[..., :2], boxes[..., 2:] - cells[..., :2]], -1)
     bins = torch.arange(BINS, device=edges.device)
-    shares = (1 - (reach.clamp(0, BINS - 1)[..., None] - bins).abs()).clamp(min=0)
+    shares = (1 - ((reach / cells[..., 2:]).clamp(0, BINS - 1)[..., None] - bins).abs()).relu()
     return -(shares * torch.unflatten(edges, -1, (4, BINS)).log_softmax(-1)).sum(-1).mean(-1)
 
 
 def _kind_loss(logits: Tensor, kind_bits: Tensor) -> Tensor:
     """A label names the kinds it might be, and any of them is right."""
-    allowed = (kind_bits[:, None] >> torch.arange(len(KINDS), device=logits.device)) & 1
+    allowed = (kind_bits[..., None] >> torch.arange(len(KINDS), device=logits.device)) & 1
     return -logits.log_softmax(-1).masked_fill(allowed == 0, -torch.inf).logsumexp(-1)
 
 
 def detection_loss(answer: Answer, batch: Batch) -> dict[str, Tensor]:
     """The weighted terms, to be summed."""
     classes, entropy = answer.classes.float(), functional.binary_cross_entropy_with_logits
-    cells = torch.as_tensor(cell_grid(*batch.images.shape[1:3]), device=classes.device)
-    wanted, counted = torch.zeros_like(classes[..., 0]), torch.ones_like(classes[..., 0])
-    chosen = [(wanted[0, :0].long(), batch.boxes[0][:0], batch.kinds[0][:0])]
-    with torch.no_grad():
-        scores = classes[..., 0].sigmoid()
-        for index, boxes in enumerate(batch.boxes):
-            counted[index, _inside(cells, batch.doubtful[index]).any(0)] = 0
-            if len(boxes):
-                near = _inside(cells, boxes).any(0).nonzero()[:, 0]
-                near = functional.pad(near, (0, max(0, _CELLS_PER_VESSEL - len(near))))
-                guesses = _boxes(cells[near], answer.edges[index, near].float())
-                active, owner, target = assign(cells[near], guesses, scores[index, near], boxes)
-                active = near[active]
-                wanted[index, active], counted[index, active] = target, 1
-                chosen.append(
-                    (active + index * len(cells), boxes[owner], batch.kinds[index][owner])
-                )
-    flat, truth, kinds = map(torch.cat, zip(*chosen, strict=True))
-    total = wanted.sum().clamp(min=len(batch.boxes))
-    weight, at = wanted.flatten()[flat] / total, cells[flat % len(cells)]
-    edges = answer.edges.flatten(0, 1)[flat].float()
-    guesses = _boxes(at, edges)
+    cells, edges = _cells(*batch["images"].shape[1:3]), answer.edges.float()
+    guesses = _boxes(cells, edges.detach())
+    owner, wanted = assign(cells, guesses, classes[..., 0].sigmoid(), batch["boxes"])
+    counted, total = (wanted > 0) | ~batch["excused"], wanted.sum().clamp(min=len(wanted))
+    weight, active = (wanted / total).topk(min(len(cells), _CELLS_PER_VESSEL * _MOST_VESSELS))
+
+    def picked(table: Tensor, rows: Tensor) -> Tensor:
+        return table.take_along_dim(rows[..., None], 1)
+
+    owner, at, edges = owner.gather(1, active), cells[active], picked(edges, active)
+    truth, kinds = picked(batch["boxes"], owner), batch["kinds"].gather(1, owner)
+    guesses, water = _boxes(at, edges), batch["water"] / 255
     terms = {
-        "presence": entropy(classes[..., 0], wanted, counted, reduction="sum") / total,
-        "box": (1 - _iou(guesses, truth) + _centre_penalty(guesses, truth)) @ weight,
-        "edges": _edge_loss(at, edges, truth) @ weight,
-        "kind": _kind_loss(classes.flatten(0, 1)[flat, 1:], kinds) @ weight,
-        "water": entropy(answer.water.float(), batch.water[..., 0], batch.water[..., 1]),
+        "presence": entropy(classes[..., 0], wanted, counted.float(), reduction="sum") / total,
+        "box": ((1 - _iou(guesses, truth) + _centre_penalty(guesses, truth)) * weight).sum(),
+        "edges": (_edge_loss(at, edges, truth) * weight).sum(),
+        "kind": (_kind_loss(picked(classes, active)[..., 1:], kinds) * weight).sum(),
+        "water": entropy(answer.water.float(), water[..., 0], water[..., 1]),
     }
     return {name: term * _WEIGHTS[name] for name, term in terms.items()}
 

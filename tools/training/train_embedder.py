@@ -12,14 +12,16 @@ from edge.arrays import Pixels
 from edge.inference.appearance import CROP_SIZE, Embedder
 from edge.model_facts import EmbeddingScale
 from edge.tracking.appearance import SAME_VESSEL
+from tools.training import foundation
+from tools.training.batches import DEVICE, ON_GPU, Batch
 from tools.training.checkpoints import save_network
-from tools.training.data.chance import Chance
 from tools.training.data.identities import views
 from tools.training.export import export_network, quantise
-from tools.training.loop import DEVICE, Schedule, mixed_precision, train
+from tools.training.gradients import mixed_precision
+from tools.training.loop import Schedule, train
 from tools.training.networks.litae import SHAPES, LiTae, ada_loss
 
-_IDENTITIES, _VIEWS = 48, 3
+_IDENTITIES, _VIEWS = 192 if ON_GPU else 48, 3
 _TEMPERATURE = 0.08
 
 
@@ -30,22 +32,41 @@ def load_embedder(path: Path) -> LiTae:
     return network.eval()
 
 
+def _neighbours(vectors: Tensor) -> Tensor:
+    """For each vector, the log of the chance that each other one is its match."""
+    units = nn.functional.normalize(vectors.float())
+    itself = torch.eye(len(units), dtype=torch.bool, device=units.device)
+    return (units @ units.T / _TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
+
+
 def _contrast_loss(embeddings: Tensor, identities: Tensor) -> Tensor:
     """Every negative at once. With hard triplets alone, a new network collapses to one point."""
-    units = nn.functional.normalize(embeddings.float())
-    itself = torch.eye(len(units), dtype=torch.bool, device=units.device)
-    chances = (units @ units.T / _TEMPERATURE).masked_fill(itself, -1e4).log_softmax(1)
-    return -chances[(identities[:, None] == identities) & ~itself].mean()
+    pairs = (identities[:, None] == identities).float().fill_diagonal_(0)
+    return -(_neighbours(embeddings) * pairs).sum() / pairs.sum()
+
+
+def _kinship_loss(embeddings: Tensor, tokens: Tensor) -> Tensor:
+    """Vessels that DINOv2 finds alike should be near, which altered views alone cannot teach."""
+    taught = tokens[:, 0].float()
+    taught = taught - taught.mean(0)
+    # Views of one vessel are set apart, or they would take all the weight.
+    apart = [
+        (_neighbours(embeddings[n::_VIEWS]), _neighbours(taught[n::_VIEWS])) for n in range(_VIEWS)
+    ]
+    return torch.stack(
+        [(theirs.exp() * (theirs - ours)).sum(1).mean() for ours, theirs in apart]
+    ).mean()
 
 
 def train_embedder(
-    shape: str, start: Path | None, crops: list[Pixels], schedule: Schedule, folder: Path
-) -> None:
+    shape: str, start: Path | None, crops: list[Pixels], schedule: Schedule, folder: Path,
+    dino: foundation.Foundation | None = None,
+) -> None:  # fmt: skip
     network = (load_embedder(start) if start else LiTae(SHAPES[shape])).to(DEVICE)
     identities = torch.arange(_IDENTITIES, device=DEVICE).repeat_interleave(_VIEWS)
 
-    def losses(rng: Chance) -> dict[str, Tensor]:
-        images = torch.from_numpy(views(rng, crops, _IDENTITIES, _VIEWS)).to(DEVICE)
+    def losses(batch: Batch) -> dict[str, Tensor]:
+        images = batch["images"]
         if (side := SHAPES[shape].side) != CROP_SIZE[0]:
             larger = nn.functional.interpolate(
                 images.permute(0, 3, 1, 2).float(), side, mode="bilinear"
@@ -53,13 +74,21 @@ def train_embedder(
             images = larger.permute(0, 2, 3, 1)
         with mixed_precision():
             embeddings = network(images)
-        terms = 4 * ada_loss(embeddings, identities), _contrast_loss(embeddings, identities)
-        return dict(zip(("ada", "contrast"), terms, strict=True))
+        terms = {
+            "ada": 4 * ada_loss(embeddings, identities),
+            "contrast": _contrast_loss(embeddings, identities),
+        }
+        if dino:
+            terms["dino"] = 0.5 * _kinship_loss(embeddings, dino(batch["images"], 8))
+        return terms
 
     def publish(averaged: nn.Module, steps: int) -> None:
         save_network(averaged, folder / "litae.pt", shape=shape, steps=steps)
 
-    train(network, losses, schedule, folder, publish)
+    train(
+        network, lambda rng: {"images": views(rng, crops, _IDENTITIES, _VIEWS)}, losses,
+        schedule, folder, publish,
+    )  # fmt: skip
 
 
 def ship_embedder(

@@ -1,6 +1,7 @@
 """Everything that training samples are made from, loaded once."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -83,8 +84,12 @@ def load_library(stills_folder: Path) -> Library:
             mask = np.zeros((1, 1), np.uint8) if name in DRY_SETS else drawn_mask(still)
             exact = mask is not None
             photos.append(Photo(still, mask if exact else wetness[still.key], exact))
-            if name in (*CLOSE_UP_SETS, "waterline", "scenery_sea"):
-                _harvest(photos[-1], library)
+        # Read now, so that the processes which make batches share one copy.
+        with ThreadPoolExecutor() as readers:
+            list(readers.map(lambda photo: photo.levels, photos))
+        if name in (*CLOSE_UP_SETS, "waterline", "scenery_sea"):
+            for photo in photos:
+                _harvest(photo, library)
         if photos:
             library.photos[name] = photos
     library.cutouts = load_cutouts(stills_folder, OUTLINE_FILE)

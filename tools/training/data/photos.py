@@ -33,17 +33,21 @@ class Photo:
             known = np.ones_like(grid, bool) if exact else (grid < 40) | (grid > 215)
             self.water = np.dstack([grid > 127, known]).astype(np.uint8) * 255
 
+    @property
+    def levels(self) -> list[Pixels]:
+        return _pixels(self)
+
     @cached_property
     def size(self) -> Floats:
         """Width and height at the picture's natural shape."""
-        height, width = _pixels(self)[0].shape[:2]
+        height, width = self.levels[0].shape[:2]
         return np.array([width * STRETCH.get(self.still.set_name, 1.0), height])
 
     @cached_property
     def content(self) -> Floats:
         """The box inside any black bars, in fractions."""
-        lit = _pixels(self)[1].max(axis=2) > 12
-        x, y, width, height = cv2.boundingRect(lit.astype(np.uint8))
+        lit = cv2.bitwise_not(cv2.inRange(self.levels[1], np.zeros(3), np.full(3, 12.0)))
+        x, y, width, height = cv2.boundingRect(lit)
         box: Floats = np.divide([x, y, x + width, y + height], lit.shape[::-1] * 2)
         return box if width and height else np.array([0.0, 0.0, 1.0, 1.0])
 
@@ -56,7 +60,7 @@ class Photo:
         span = size / (self.size * scale)
         span /= max(1.0, *(span / room))
         start = np.clip(point - at * span, corner, np.maximum(corner, corner + room - span))
-        levels = _pixels(self)
+        levels = self.levels
         shrink = span[1] * levels[0].shape[0] / size[1]
         level = levels[int(np.clip(np.log2(shrink * 1.4), 0, len(levels) - 1))]
 
@@ -100,7 +104,7 @@ class Photo:
 
     def region(self, top: float, bottom: float) -> Pixels:
         """Rows of the picture between two fractions of its height, without black bars."""
-        image = _pixels(self)[0]
+        image = self.levels[0]
         left, first, right, last = self.content * np.tile(image.shape[1::-1], 2)
         rows = slice(int(max(first + 2, top * len(image))), int(min(last - 2, bottom * len(image))))
         return image[rows, int(left) + 2 : int(right) - 2]

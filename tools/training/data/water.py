@@ -9,11 +9,9 @@ from torch import Tensor, nn
 
 from edge.arrays import Floats, Pixels
 from tools.training.data.stills import CLOSE_UP_SETS, Still, load_yolo_set
-from tools.training.networks.blocks import normalise
+from tools.training.foundation import PATCH, Foundation
 
-ENCODER = "facebook/dinov2-small"
 DRY_SETS = ("scenery_buildings", "scenery_forest", "scenery_mountain")
-_PATCH = 14
 # Patches along the longer side of each set's pictures.
 _PATCHES = {"livecams": 32, "coral": 28, "waterline": 18, "mardct": 16, "distant_ships": 20}
 _PATCHES |= dict.fromkeys(CLOSE_UP_SETS, 15) | dict.fromkeys((*DRY_SETS, "scenery_sea"), 10)
@@ -58,19 +56,16 @@ def _fit_probe(features: Tensor, wet: Tensor) -> nn.Linear:
 
 def label_water(stills_folder: Path, out: Path) -> None:
     """Write one small map of the chance of water, 0 to 255, for each picture."""
-    from transformers import AutoModel
-
-    model = AutoModel.from_pretrained(ENCODER).eval().bfloat16()
+    model = Foundation()
     features, known_features, known_wet = {}, [], []
     for name, patches in _PATCHES.items():
         stills = load_yolo_set(stills_folder / name)
         for still in stills[:_DRY_PICTURES] if name in DRY_SETS else stills:
             image = still.read()
             rows, columns = (max(2, round(n * patches / max(image.shape))) for n in image.shape[:2])
-            size = (columns * _PATCH, rows * _PATCH)
+            size = (columns * PATCH, rows * PATCH)
             pixels = torch.from_numpy(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
-            with torch.no_grad():
-                tokens = model(pixel_values=normalise(pixels[None]).bfloat16()).last_hidden_state
+            tokens = model(pixels[None], PATCH)
             features[still.key] = tokens[0, 1:].reshape(rows, columns, -1)
             known = torch.from_numpy(_known(still, rows, columns)).float()
             known_features.append(features[still.key][~known.isnan()])

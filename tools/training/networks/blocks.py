@@ -28,7 +28,7 @@ class Conv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         conv = self.conv
-        if self.training and conv.groups > 1 and conv.stride == (2, 2):
+        if self.training and x.is_cpu and conv.groups > 1 and conv.stride == (2, 2):
             # On a CPU the strided depthwise backward pass is far slower than this detour.
             x = nn.functional.conv2d(x, conv.weight, None, 1, conv.padding, 1, conv.groups)
             x = self.bn(nn.functional.avg_pool2d(x, 1, 2))

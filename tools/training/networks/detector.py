@@ -12,7 +12,7 @@ from tools.training.networks.mobilenet import MobileNet
 from tools.training.networks.rcdn import Rcdn
 
 BACKBONES = {"mobilenet": MobileNet, "rcdn": Rcdn}
-_NECK = (64, 128, 256)
+NECK = (64, 128, 256)
 _HEAD = 64
 
 
@@ -31,7 +31,7 @@ def _doubled(x: Tensor) -> Tensor:
 class Neck(nn.Module):
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
-        fine, middle, coarse = _NECK
+        fine, middle, coarse = NECK
         self.context = nn.Sequential(SPPF(widths[2], coarse), C2PSA(coarse))
         self.down_to_middle = C3k2(coarse + widths[1], middle)
         self.down_to_fine = C3k2(middle + widths[0], fine)
@@ -79,9 +79,9 @@ class Detector(nn.Module):
         self.backbone_name = backbone
         self.backbone: MobileNet | Rcdn = BACKBONES[backbone]()
         self.neck = Neck(self.backbone.widths)
-        self.classes = nn.ModuleList(map(_class_branch, _NECK))
-        self.edges = nn.ModuleList(map(_edge_branch, _NECK))
-        self.water = nn.Sequential(Conv(_NECK[0], 16), nn.Conv2d(16, 1, 3, padding=1))
+        self.classes = nn.ModuleList(map(_class_branch, NECK))
+        self.edges = nn.ModuleList(map(_edge_branch, NECK))
+        self.water = nn.Sequential(Conv(NECK[0], 16), nn.Conv2d(16, 1, 3, padding=1))
 
     def forward(self, images: Tensor) -> Answer:
         features = self.neck(self.backbone(images.float().permute(0, 3, 1, 2)))

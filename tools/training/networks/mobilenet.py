@@ -52,18 +52,19 @@ class MobileNet(nn.Module):
                 _stage(96, 128, _STRIDE_32),
             ]
         )
-        # The first layers cost the most to train and have the least to learn.
+        # It holds the normalisation, so its weights are too small for the common learning rate.
         self.stem.requires_grad_(False)
+
+    def spare_a_cpu(self) -> None:
+        """Leave alone what costs a CPU the most to train, and has the least to learn."""
         self.blocks[0].requires_grad_(False)
-        # On a CPU, the gradients of these few kernels would take two fifths of every step.
-        for layer in self.modules():
+        for layer in self.blocks[2:].modules():
             if isinstance(layer, nn.Conv2d) and layer.groups > 1:
                 layer.requires_grad_(layer.kernel_size == (3, 3) and layer.stride == (1, 1))
 
     def train(self, mode: bool = True) -> "MobileNet":
         super().train(mode)
         self.stem.eval()
-        self.blocks[0].eval()
         return self
 
     def forward(self, x: Tensor) -> list[Tensor]:
