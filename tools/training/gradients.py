@@ -30,7 +30,6 @@ class Gradients:
         return {name: term.detach() for name, term in terms.items()}
 
     def _record(self, batch: Batch) -> None:
-        torch.backends.cudnn.benchmark = True
         inputs = {name: tensor.to(DEVICE) for name, tensor in batch.items()}
         stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
         torch.cuda.synchronize()
