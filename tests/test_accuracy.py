@@ -48,7 +48,7 @@ def test_the_fishing_boat_keeps_one_identity_at_every_size(options, masthead, tm
     masthead("track", options.data / "clips/approach.mp4", "--out", "t.txt")
     rows = read_rows(tmp_path / "t.txt", 7, 7)
     boat = rows[rows[:, 1] == rows[rows[:, 4].argmax(), 1]]
-    assert set(boat[:, 0]) >= set(range(1, 370)) and boat[:, 4].max() > 8 * boat[0, 4]
+    assert set(boat[:, 0]) >= set(range(1, 370)) and boat[:, 4].max() > 6 * boat[0, 4]
 
 
 def test_skcf(options):

@@ -107,7 +107,7 @@ class Flow:
         """The motion since the last image. `allowed` gives where that image may have corners."""
         before, self._image = self._image, image
         if before is None or before.shape != image.shape:
-            self._points = self._points[:0]
+            self._points, self._renewed_count = self._points[:0], _CORNERS
             return None
         if renew or len(self._points) < 0.6 * self._renewed_count:
             self._points = _corners(before, allowed())

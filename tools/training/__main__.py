@@ -12,10 +12,12 @@ from edge.errors import MastheadError
 from edge.inference.models import open_model
 from edge.model_facts import DEFAULT_MODEL
 from tools.training.batches import DEVICE
+from tools.training.blending import blend
 from tools.training.checkpoints import load_detector
 from tools.training.data import library as sources
 from tools.training.data.chance import Chance
 from tools.training.data.cutouts import label_outlines
+from tools.training.data.far_boats import label_far_boats
 from tools.training.data.identities import vessel_crops
 from tools.training.data.own_data import load_own, own_sample
 from tools.training.data.photos import Photo
@@ -73,6 +75,15 @@ def label(stills: Path) -> None:
     label_outlines(stills, sources.OUTLINE_FILE)
 
 
+@main.command("label-far-boats")
+@click.argument("model", type=_FILE)
+@_stills
+def label_far_boats_command(model: Path, stills: Path) -> None:
+    """Model-label far boats with MODEL, the .onnx file of a short run."""
+    detector = open_model(settings.Detector(model=model), "onnxruntime")
+    label_far_boats(stills, detector, sources.FAR_BOATS_FILE)
+
+
 @main.command()
 @click.argument("folder", type=_OUT)
 @_stills
@@ -94,6 +105,21 @@ def detector(
         Schedule(minutes, rate, begun[1]),
     )
     train_detector(begun, samples, schedule, folder, teacher=teacher, dino=dino, compiled=compiled)
+
+
+@main.command("blend")
+@click.argument("out", type=_OUT)
+@click.option(
+    "--part",
+    "parts",
+    type=(_FILE, click.FloatRange(0, min_open=True)),
+    multiple=True,
+    required=True,
+)
+@_stills
+def blend_command(out: Path, parts: list[tuple[Path, float]], stills: Path) -> None:
+    """Write OUT, the mean of detector checkpoints. Each --part is a checkpoint and its share."""
+    blend(dict(parts), partial(make_sample, sources.load_library(stills)), out)
 
 
 @main.command("ship-detector")

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from onnxruntime import quantization
@@ -81,6 +82,11 @@ def quantise(float_model: Path, images: Iterable[Pixels], path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         prepared = Path(folder) / "prepared.onnx"
         quantization.quant_pre_process(float_model, prepared, skip_symbolic_shape=True)
+        pixels = next(n for n in onnx.load(prepared).graph.node if n.op_type == "Conv").input[0]
+        # Measured like the rest, the pixels' range would clip white hulls. At exactly 255 the
+        # step is 1, which OpenVINO takes for no quantisation at all.
+        levels = {pixels: [{"rmin": np.float32(0), "rmax": np.float32(255.01)}]}
+        options = {"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05}
         quantization.quantize_static(
             prepared,
             path,
@@ -92,7 +98,7 @@ def quantise(float_model: Path, images: Iterable[Pixels], path: Path) -> None:
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
+            extra_options=options | {"TensorQuantOverrides": levels},
         )
     model = onnx.load(path)
     _leave_outputs_in_float(model)

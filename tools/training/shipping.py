@@ -17,6 +17,7 @@ from tools.training.data.sample import Sample
 from tools.training.data.stills import Still
 from tools.training.evaluation import fit_calibration, outcomes
 from tools.training.export import export_detector, quantise
+from tools.training.rounding import round_kernels
 
 _RANGE_BATCHES = 120
 
@@ -29,9 +30,11 @@ def ship_detector(
 ) -> None:
     """Ranges come from training samples, and the scores' calibration from held-out pictures."""
     rng = np.random.default_rng(0)
-    images = (make_sample(rng, (STRIP, FRAME)[n % 2]).image[None] for n in range(_RANGE_BATCHES))
+    images = [make_sample(rng, (STRIP, FRAME)[n % 2]).image[None] for n in range(_RANGE_BATCHES)]
+    network = load_detector(checkpoint)[0]
+    round_kernels(network, images)
     with tempfile.TemporaryDirectory() as folder:
-        export_detector(load_detector(checkpoint)[0], floats := Path(folder) / "float.onnx")
+        export_detector(network, floats := Path(folder) / "float.onnx")
         quantise(floats, images, path)
     model = MastheadModel(open_network(path, "onnxruntime"), Calibration())
     calibration = fit_calibration(outcomes(model, held_out))

@@ -20,6 +20,7 @@ from tools.training.export import export_network, quantise
 from tools.training.gradients import mixed_precision
 from tools.training.loop import Schedule, train
 from tools.training.networks.litae import SHAPES, LiTae, ada_loss
+from tools.training.rounding import round_kernels
 
 _IDENTITIES, _VIEWS = 192 if ON_GPU else 48, 3
 _TEMPERATURE = 0.08
@@ -99,8 +100,10 @@ def ship_embedder(
     with tempfile.TemporaryDirectory() as folder:
         floats = Path(folder) / "float.onnx"
         example = torch.zeros((2, *CROP_SIZE, 3), dtype=torch.uint8)
-        export_network(load_embedder(checkpoint), example, {0: "batch"}, ["embeddings"], floats)
-        quantise(floats, (views(rng, crops, 16, 1) for _ in range(40)), path)
+        network, batches = load_embedder(checkpoint), [views(rng, crops, 16, 1) for _ in range(40)]
+        round_kernels(network, batches)
+        export_network(network, example, {0: "batch"}, ["embeddings"], floats)
+        quantise(floats, batches, path)
     embedder = Embedder("openvino", path)
     units = np.vstack([embedder.embed(list(views(rng, held_out, 20, 2))) for _ in range(30)])
     distances = 1 - (units[::2] * units[1::2]).sum(axis=1)

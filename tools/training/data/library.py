@@ -19,7 +19,7 @@ from tools.training.data.water import DRY_SETS, drawn_mask
 
 _MODEL_LABELS = Path(__file__).parent.parent / "model_labels"
 TEACHER_FILE, WATER_FILE = _MODEL_LABELS / "boats.json", _MODEL_LABELS / "water.npz"
-OUTLINE_FILE = _MODEL_LABELS / "outlines.npz"
+OUTLINE_FILE, FAR_BOATS_FILE = _MODEL_LABELS / "outlines.npz", _MODEL_LABELS / "far_boats.json"
 _LEAST_TEXTURE_ROWS = 36
 
 
@@ -64,9 +64,11 @@ def _model_labels() -> tuple[dict[str, list[list[float]]], dict[str, Pixels]]:
 
 def _completed_set(folder: Path, held_out: bool) -> list[Still]:
     teacher, wetness = _model_labels()
+    far_boats = json.loads(FAR_BOATS_FILE.read_text())
     stills = [still for still in load_yolo_set(folder) if still.held_out == held_out]
     for still in stills:
         add_missing_boats(still, teacher.get(still.key, []))
+        still.doubtful = np.vstack([still.doubtful, *far_boats.get(still.key, [])])
         if folder.name == "livecams":
             _excuse_boats_ashore(still, wetness[still.key])
     return stills

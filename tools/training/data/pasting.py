@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.arrays import Floats, Pixels
+from edge.arrays import Floats, Mask, Pixels
 from edge.geometry import boxes as geometry
 from edge.simulation.backdrop import smooth_noise
 from tools.training.data.chance import Chance, log_uniform, pick
@@ -74,6 +74,17 @@ def _surf(rng: Chance, scene: Sample, foot: Floats) -> None:
         _stamp(scene, white, alpha[:, :: pick(rng, (1, -1))], x, y, solid=False)
 
 
+def _glints(rng: Chance, scene: Sample, wet: Mask) -> None:
+    """A patch of sun on the wavelets."""
+    width, height = size = scene.size
+    grain = log_uniform(rng, 2.5, 10)
+    sparks = smooth_noise(rng, size, (grain, max(1.2, grain / rng.uniform(1, 4))))
+    sparks += 0.6 * smooth_noise(rng, size, (6 * grain, 2 * grain))
+    across = (np.arange(width) - rng.uniform(0, width)) / log_uniform(rng, 30, 300)
+    alpha = np.clip(3 * (sparks - rng.uniform(1.4, 2.4) - across**2), 0, 1) * wet
+    blend(scene.image, np.full((height, width, 3), 255, np.uint8), alpha)
+
+
 def float_vessel(rng: Chance, library: Library, scene: Sample, foot: Floats, side: float) -> None:
     """Paste a vessel with the middle of its waterline at `foot`, unless that hides another."""
     cutout, kind_bits = pick(rng, library.cutouts)
@@ -87,6 +98,15 @@ def float_vessel(rng: Chance, library: Library, scene: Sample, foot: Floats, sid
     light = np.clip(air.mean() / 150, 0.6, 1.1) * rng.uniform(0.8, 1.3)
     colour = cv2.convertScaleAbs(colour, alpha=light if rng.random() < 0.9 else 0.35)
     colour = hazed(colour, air, rng.random() ** 2 * (0.45 if side < 60 else 0.25))
+    if rng.random() < 0.4:
+        # In shade, or against the light, it takes on the tones of what is behind it.
+        behind = scene.image[max(0, y - 2) : y + height + 2, max(0, x - 2) : x + width + 2]
+        colour = hazed(colour, np.array(cv2.mean(behind)[:3]), rng.uniform(0.2, 0.6))
+        colour = cv2.convertScaleAbs(colour, alpha=rng.uniform(0.65, 1))
+    if rng.random() < 0.6:
+        softness = rng.uniform(0.4, 0.9)
+        colour = cv2.GaussianBlur(colour, (3, 3), softness)
+        alpha = cv2.GaussianBlur(alpha, (3, 3), softness, borderType=cv2.BORDER_CONSTANT)
     if rng.random() < 0.5:
         ripple = 1 + 0.4 * smooth_noise(rng, (width, height), (9, 1.5))
         fade = np.linspace(rng.uniform(0.15, 0.6), 0, height)[:, None] * ripple
@@ -118,6 +138,8 @@ def float_fleet(rng: Chance, library: Library, scene: Sample, count: int, larges
     if rng.random() < 0.3:
         x = rng.choice(columns)
         _surf(rng, scene, np.array([x, rng.choice(np.flatnonzero(wet[:, x]))]))
+    if rng.random() < 0.12:
+        _glints(rng, scene, wet)
     feet = []
     for x in rng.choice(columns, count):
         rows = np.flatnonzero(wet[:, x])

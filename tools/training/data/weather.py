@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.arrays import Pixels
 from edge.simulation.backdrop import smooth_noise
-from tools.training.data.chance import Chance
+from tools.training.data.chance import Chance, log_uniform
 from tools.training.data.coasts import blend
 
 
@@ -74,13 +74,30 @@ WEATHERS: dict[str, Callable[[Chance, Pixels, float], Pixels]] = {
 _CHANCES = {"fog": 0.1, "dusk": 0.08, "glare": 0.07, "rain": 0.04, "blur": 0.35, "compression": 0.5}
 
 
+def _other_optics(rng: Chance, image: Pixels) -> Pixels:
+    """So that no telltale of a pasted edge, or of one camera's grain, is there to be learned."""
+    if rng.random() < 0.35:
+        shrink = rng.uniform(0.45, 0.85)
+        small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        if rng.random() < 0.6:
+            small = compression(rng, small, 0.6 * rng.random())
+        image = cv2.resize(small, image.shape[1::-1])
+    if rng.random() < 0.2:
+        gain = rng.uniform(0.3, 1.5)
+        image = cv2.addWeighted(image, 1 + gain, cv2.blur(image, (5, 5)), -gain, 0)
+    if rng.random() < 0.4:
+        curve = 255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.65, 1.7)
+        image = cv2.LUT(image, curve.astype(np.uint8))
+    return _grain(rng, image, rng.uniform(0.5, 4)) if rng.random() < 0.25 else image
+
+
 def any_weather(rng: Chance, image: Pixels) -> Pixels:
     """A different camera on a different day."""
     saturation, contrast = rng.uniform(0.5, 1.35), rng.uniform(0.75, 1.25)
     mix = np.eye(3) * saturation + (1 - saturation) / 3
     mix = mix * contrast * rng.normal(1, 0.04, (3, 1))
     offset = np.full(3, 128 * (1 - contrast) + rng.normal(0, 14))
-    image = cv2.transform(image, np.column_stack([mix, offset]))
+    image = _other_optics(rng, cv2.transform(image, np.column_stack([mix, offset])))
     for name, chance in _CHANCES.items():
         if rng.random() < chance:
             image = WEATHERS[name](rng, image, rng.random() ** 1.4)
