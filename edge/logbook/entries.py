@@ -59,6 +59,11 @@ class Entries:
         if due or new:
             box = dict(zip(("left", "top", "right", "bottom"), map(round, target.box), strict=True))
             numbers = {name: getattr(target, name) for name in _FROM_TARGET}
+            if target.course_deg is not None:
+                # SQLite keeps a whole number in a quarter of the room.
+                numbers["course_deg"] = round(target.course_deg) % 360
+            if target.course_sigma_deg is not None:
+                numbers["course_sigma_deg"] = math.ceil(target.course_sigma_deg)
             yield "points", now | numbers | box | {"target_id": target.id, "frame": status.frame}
 
     def _changes(self, status: Status) -> Iterator[Entry]:
