@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.arrays import Floats, Ints, Mask
 from edge.fusion import polar_filter
-from edge.fusion.polar_filter import BEARING, NEARNESS, OPENING, STATES, TURN
+from edge.fusion.polar_filter import BEARING, HEIGHT, NEARNESS, OPENING, STATES, TURN, WIDTH
 from edge.fusion.sightings import Sightings, sight
 from edge.fusion.viewpoint import Viewpoint
 from edge.messages import Tracks
@@ -17,8 +17,10 @@ from edge.rows import Rows
 
 _KEPT_S, _IDS_REMEMBERED = 4.0, 2000
 _LEAST_STEP_S = 0.09
+# A change of shape: for how long it restarts a filter, and its least logarithm and pixels.
+YOUNG_S, _RESHAPED, _RESHAPED_PX = 8.0, 0.15, 12
 # Errors that no watching averages out: in the camera's height, and in where boxes end.
-_HEIGHT_ERROR, _LASTING_SHARE = 0.05, 0.85
+_HEIGHT_ERROR, _LASTING_SHARE = 0.05, 0.72
 _RANGED_UNDER, _STILL_RANGED_UNDER = 0.26, 0.34
 _DRAWS = np.random.default_rng(0).standard_normal((3, 48))
 _DRAWS = np.hstack([_DRAWS, -_DRAWS]) / _DRAWS.std(axis=1, keepdims=True)
@@ -35,6 +37,7 @@ class _Table(Rows):
     detected_s: Floats
     lasting_sigma: Floats  # of nearness
     ranged: Mask
+    first_sizes: Floats
 
 
 class Contacts(NamedTuple):
@@ -81,6 +84,7 @@ class ContactBook:
             detected_s,
             lasting,
             np.zeros(count, bool),
+            np.exp(states[:, WIDTH : HEIGHT + 1]),
         )
 
     def _rows(self, track_ids: Ints) -> Ints:
@@ -99,6 +103,21 @@ class ContactBook:
         table.covariances[:, BEARING, BEARING] += 10 * (view.epoch != self._epoch)
         self._time_s, self._epoch, self._own_mps = view.time_s, view.epoch, own_mps
 
+    def _restart_reshaped(self, view: Viewpoint, rows: Ints, seen: Sightings) -> None:
+        """Coming out from behind another, a vessel widens and its middle lags, as if closing.
+
+        It grows no taller, though. Only a young filter restarts, so no target is silenced for long.
+        """
+        table, first = self._table, self._table.first_sizes[rows]
+        reshaped = np.abs(np.log(seen.sizes / first) @ (1, -1)) > _RESHAPED
+        reshaped &= np.abs(seen.sizes - first)[:, 0] * view.camera.focal_px > _RESHAPED_PX
+        reshaped &= view.time_s - table.born_s[rows] < YOUNG_S
+        if reshaped.any():
+            states, covariances = polar_filter.born(seen, math.radians(view.yaw_deg))
+            rows = rows[reshaped]
+            table.states[rows], table.covariances[rows] = states[reshaped], covariances[reshaped]
+            table.first_sizes[rows] = seen.sizes[reshaped]
+
     def update(self, view: Viewpoint, tracks: Tracks, own_mps: Floats | None) -> None:
         """Only the detector's own boxes are evidence; a tracker's are smoothed already."""
         table, rows = self._table, self._rows(tracks.ids)
@@ -116,6 +135,7 @@ class ContactBook:
             table.extend(self._born(tracks.ids[new], *start, view.time_s))
         if detected.any():
             rows, seen = self._rows(tracks.ids[detected]), sight(view, tracks.detected[detected])
+            self._restart_reshaped(view, rows, seen)
             steadied = view.steadied_by != "unavailable"
             polar_filter.correct(
                 table.states, table.covariances, rows, seen, yaw_rad if steadied else None

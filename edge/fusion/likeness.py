@@ -7,10 +7,12 @@ import numpy as np
 
 from edge.arrays import Floats, Ints
 from edge.fusion.ais_table import Reckoning
-from edge.fusion.contacts import Contacts
+from edge.fusion.contacts import YOUNG_S, Contacts
 
 _FARTHEST_M, _MOST_CANDIDATES = 20_000, 100
 _WORST = 8.0
+# One bad stretch of boxes can spoil a young estimate of rate or range, so it has no veto.
+_WORST_YOUNG = 1.0
 
 
 class Likeness(NamedTuple):
@@ -59,16 +61,17 @@ def likeness(contacts: Contacts, ais: Reckoning, own_mps: Floats | None) -> Like
         odds(ratio, sigma, 1.0) * np.where(cut & (ratio == 0), 0, 1),
     )
 
+    least = np.where(contacts.watched_s < YOUNG_S, -_WORST_YOUNG, -_WORST)[:, None]
     depth_m = np.nan_to_num(np.hypot(length * np.cos(aspect), beam * np.sin(aspect)) / 2)
     nearness = 1 / np.maximum(range_m - depth_m, 5)
     sigma = np.hypot(contacts.sigmas[:, 2:], nearness * np.hypot(vague, 0.1))
-    total += odds(contacts.means[:, 2:] - nearness, sigma, 0.002)
+    total += odds(contacts.means[:, 2:] - nearness, sigma, 0.002).clip(least)
     if own_mps is not None:
         run = ais.velocity_mps[chosen] - own_mps
         turn = ((run[:, 0] + 1j * run[:, 1]) / place).imag
         blur = (2 * ais.speed_sigma_mps[chosen] / range_m) ** 2 + (turn * np.hypot(vague, 0.1)) ** 2
         sigma = np.sqrt(contacts.sigmas[:, :1] ** 2 + blur + 4e-4**2)
-        total += np.nan_to_num(odds(contacts.means[:, :1] - turn, sigma, 0.012))
+        total += np.nan_to_num(odds(contacts.means[:, :1] - turn, sigma, 0.012)).clip(least)
 
     true_bearing = seen.bearing[:, None] + math.radians(view.yaw_deg)
     residual = (true_bearing - bearing + math.pi) % math.tau - math.pi

@@ -10,9 +10,9 @@ from edge.fusion.ais_table import Reckoning
 from edge.fusion.contacts import Contacts
 from edge.fusion.likeness import Likeness, likeness, odds
 
-_MEMORY_S, _LEAST_HISTORY_S = 3.0, 2.0
+_MEMORY_S, _LEAST_HISTORY_S = 1.5, 1.0
 # Log-odds by which a new pair must beat every other reading, and the head start of an old one.
-_LEAD, _LOYALTY, _STILL_LEADS = 2.5, 3.0, 2.5
+_LEAD, _LOYALTY, _STILL_LEADS = 2.5, 3.0, 3.5
 _CHANCE_BEARING_RAD = math.radians(12)
 _LEAST_OFFSET_ERROR_RAD, _OFFSET_MEMORY_S, _MOST_WITNESSES = math.radians(0.5), 600.0, 12
 _KEY = 1 << 31

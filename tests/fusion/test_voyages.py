@@ -1,4 +1,4 @@
-"""On simulated boxes, but for the last test."""
+"""On simulated boxes, unless a test asks for pixels."""
 
 import dataclasses
 import math
@@ -51,6 +51,11 @@ def test_a_nearer_box_that_overlaps_a_target_does_not_silence_it():
     way = bearing_of(pose.velocity_mps), math.hypot(*pose.velocity_mps) / KNOT_MPS
     voyage.vessels.append(Vessel("kayak", 4.0, 1, place, *way))
     assert Verdicts().add(voyage, snapshots(voyage)).warning_s >= 30
+
+
+def test_a_ship_coming_out_from_behind_a_ferry_raises_no_alarm():
+    voyage = scenarios.demo(1, 48)
+    assert not Verdicts().add(voyage, passage(voyage, Fit(), True, fps=5)).false_alarms
 
 
 def test_off_a_coast_a_target_is_bearing_only_and_its_growth_warns():

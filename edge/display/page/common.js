@@ -35,6 +35,11 @@ export function distance(metres) {
   return metres < 1000 ? `${Number(metres.toPrecision(2))} m` : `${(metres / MILE_M).toFixed(metres < 18000 ? 1 : 0)} NM`;
 }
 
+export function interval(lowMetres, highMetres) {
+  const low = highMetres < 1000 ? Number(lowMetres?.toPrecision(2)) : (lowMetres / MILE_M).toFixed(1);
+  return `${low}–${distance(highMetres)}`;
+}
+
 export function duration(seconds) {
   if (seconds === null) return "–";
   if (seconds < 0) return "past";

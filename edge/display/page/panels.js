@@ -1,6 +1,6 @@
 // The parts of the page that are text: own ship, alarms, targets, coverage and health.
 
-import { $, SYMBOLS, bearingOf, capitalised, degrees, distance, duration, element, nameOf, post, reconcile, relativeBearing } from "./common.js";
+import { $, SYMBOLS, bearingOf, capitalised, degrees, distance, duration, interval, element, nameOf, post, reconcile, relativeBearing } from "./common.js";
 
 const MOST_LISTED = 60, PICTURE_MS = 5000;
 const SOURCES = { camera: "Camera only", ais: "AIS only", fused: "Camera and AIS" };
@@ -34,7 +34,7 @@ function showAlarms({ alarms }) {
 
 function figures(target) {
   const ranged = target.range_m !== null, contact = target.tcpa_s === null && target.time_to_contact_s !== null;
-  const source = target.range_source === "ais" ? "by AIS" : `${distance(target.range_low_m).replace(" m", "")}–${distance(target.range_high_m)}`;
+  const source = target.range_source === "ais" ? "by AIS" : interval(target.range_low_m, target.range_high_m);
   const old = target.source === "ais" && target.age_s > 30 ? `, ${duration(target.age_s)} old` : "";
   return [
     [`${SYMBOLS[target.source]} ${nameOf(target)}`, SOURCES[target.source] + old],
