@@ -15,6 +15,7 @@ from edge.stage import Every
 
 Entry: TypeAlias = tuple[str, Row]
 _FROM_TARGET = [name for name in TABLES["points"] if name in Target.__struct_fields__]
+_SIGMAS = [name for name in _FROM_TARGET if "sigma" in name]
 _AIS_EVERY_S, _REWRITE_S, _TRACK_ENDED_S, _MOST_STATIONS = 10.0, 5.0, 40.0, 10_000
 
 
@@ -59,11 +60,10 @@ class Entries:
         if due or new:
             box = dict(zip(("left", "top", "right", "bottom"), map(round, target.box), strict=True))
             numbers = {name: getattr(target, name) for name in _FROM_TARGET}
+            # SQLite keeps a whole number in a quarter of the room.
+            numbers |= {n: round(numbers[n]) for n in _SIGMAS if (numbers[n] or 0) >= 2}
             if target.course_deg is not None:
-                # SQLite keeps a whole number in a quarter of the room.
                 numbers["course_deg"] = round(target.course_deg) % 360
-            if target.course_sigma_deg is not None:
-                numbers["course_sigma_deg"] = math.ceil(target.course_sigma_deg)
             yield "points", now | numbers | box | {"target_id": target.id, "frame": status.frame}
 
     def _changes(self, status: Status) -> Iterator[Entry]:

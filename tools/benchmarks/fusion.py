@@ -74,7 +74,8 @@ def from_pixels(options: Options) -> Figures:
 
 
 def open_water(options: Options) -> Figures:
-    total, each = _survey(options, False, [("open_water", 4 if options.quick else 40, 900)])
+    voyages = (4, 450) if options.quick else (40, 900)
+    total, each = _survey(options, False, [("open_water", *voyages)])
     yield from (
         (f"simulated boxes, {title}", verdicts.figures()) for title, verdicts in each.items()
     )
