@@ -19,6 +19,8 @@ _KEPT_S, _IDS_REMEMBERED = 4.0, 2000
 _LEAST_STEP_S = 0.09
 # A change of shape: for how long it restarts a filter, and its least logarithm and pixels.
 YOUNG_S, _RESHAPED, _RESHAPED_PX = 8.0, 0.15, 12
+# For a settled filter: the least change of width, as a logarithm, and of range, in sigmas.
+_REPLACED, _DISAGREES = 0.6, 2.5
 # Errors that no watching averages out: in the camera's height, and in where boxes end.
 _HEIGHT_ERROR, _LASTING_SHARE = 0.05, 0.72
 _RANGED_UNDER, _STILL_RANGED_UNDER = 0.26, 0.34
@@ -37,7 +39,8 @@ class _Table(Rows):
     detected_s: Floats
     lasting_sigma: Floats  # of nearness
     ranged: Mask
-    first_sizes: Floats
+    usual_sizes: Floats
+    restarted_s: Floats
 
 
 class Contacts(NamedTuple):
@@ -85,6 +88,7 @@ class ContactBook:
             lasting,
             np.zeros(count, bool),
             np.exp(states[:, WIDTH : HEIGHT + 1]),
+            born_s.copy(),
         )
 
     def _rows(self, track_ids: Ints) -> Ints:
@@ -103,20 +107,27 @@ class ContactBook:
         table.covariances[:, BEARING, BEARING] += 10 * (view.epoch != self._epoch)
         self._time_s, self._epoch, self._own_mps = view.time_s, view.epoch, own_mps
 
-    def _restart_reshaped(self, view: Viewpoint, rows: Ints, seen: Sightings) -> None:
-        """Coming out from behind another, a vessel widens and its middle lags, as if closing.
+    def _restart_misled(self, view: Viewpoint, rows: Ints, seen: Sightings) -> None:
+        """Start afresh where the boxes so far were not of this vessel, or not of all of it.
 
-        It grows no taller, though. Only a young filter restarts, so no target is silenced for long.
+        Coming out from behind another, a vessel widens and its middle lags, as if closing, but it
+        grows no taller. And a track may pass from one vessel to another as they cross. Restarts
+        are rationed, so that no target is silenced for long.
         """
-        table, first = self._table, self._table.first_sizes[rows]
-        reshaped = np.abs(np.log(seen.sizes / first) @ (1, -1)) > _RESHAPED
-        reshaped &= np.abs(seen.sizes - first)[:, 0] * view.camera.focal_px > _RESHAPED_PX
-        reshaped &= view.time_s - table.born_s[rows] < YOUNG_S
-        if reshaped.any():
+        table, usual = self._table, self._table.usual_sizes[rows]
+        change = np.log(seen.sizes / usual)
+        reshaping = np.abs(change[:, 0] - change[:, 1])
+        reshaping *= np.abs(seen.sizes - usual)[:, 0] * view.camera.focal_px > _RESHAPED_PX
+        young = view.time_s - table.born_s[rows] < YOUNG_S
+        replaced = (np.minimum(reshaping, np.abs(change[:, 0])) > _REPLACED) & ~seen.cut
+        replaced |= np.abs(table.states[rows, polar_filter.NEARNESS_ERROR]) > _DISAGREES
+        replaced &= view.time_s - table.restarted_s[rows] > YOUNG_S
+        table.usual_sizes[rows] *= np.exp(0.1 * change * ~young[:, None])
+        if (misled := replaced | (young & (reshaping > _RESHAPED))).any():
             states, covariances = polar_filter.born(seen, math.radians(view.yaw_deg))
-            rows = rows[reshaped]
-            table.states[rows], table.covariances[rows] = states[reshaped], covariances[reshaped]
-            table.first_sizes[rows] = seen.sizes[reshaped]
+            table.restarted_s[rows[replaced]], rows = view.time_s, rows[misled]
+            table.states[rows], table.covariances[rows] = states[misled], covariances[misled]
+            table.usual_sizes[rows] = seen.sizes[misled]
 
     def update(self, view: Viewpoint, tracks: Tracks, own_mps: Floats | None) -> None:
         """Only the detector's own boxes are evidence; a tracker's are smoothed already."""
@@ -135,7 +146,7 @@ class ContactBook:
             table.extend(self._born(tracks.ids[new], *start, view.time_s))
         if detected.any():
             rows, seen = self._rows(tracks.ids[detected]), sight(view, tracks.detected[detected])
-            self._restart_reshaped(view, rows, seen)
+            self._restart_misled(view, rows, seen)
             steadied = view.steadied_by != "unavailable"
             polar_filter.correct(
                 table.states, table.covariances, rows, seen, yaw_rad if steadied else None

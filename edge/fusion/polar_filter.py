@@ -16,6 +16,7 @@ BEARING, TURN, OPENING, NEARNESS, WIDTH, HEIGHT = range(6)
 STATES = 10
 _SEEN = np.array([BEARING, NEARNESS, WIDTH, HEIGHT])
 _ERRORS = np.arange(6, STATES)  # one for each thing seen, in units of its sigma
+NEARNESS_ERROR = int(_ERRORS[1])
 _ERROR_MEMORY_S, _WHITE_SHARE = 2.5, 0.7
 _ACCELERATION_MPS, _FARTHEST_M = 0.1, 1500.0  # per root second
 _SIZE_DRIFT = np.array([0.02, 0.004])  # a vessel that turns widens, and grows no taller

@@ -28,7 +28,7 @@ _MISS_PENALTY, _LEAST_PROOF = 0.7, -0.5
 _UNSEARCHED_S = 2.5
 _CORRELATION_S, _REST_S, _PRESSING_NEED = 0.25, 0.09, 0.15
 _COVERED, _LONGEST_GAP_S = 0.6, 0.5
-_MOST_TRACKS = 4000
+_MOST_TRACKS, _DOUBLE_IOU = 4000, 0.5
 
 
 class TrackedBoxes(NamedTuple):
@@ -132,6 +132,11 @@ class Tracker:
         # The filter does well enough for a moment, and beside a detection.
         rested = now_s - np.maximum(table.detected_s, self._correlated_s) >= _REST_S
         need *= (rested & (not searched or table.missed_s > 0)) | (need > _PRESSING_NEED)
+        if (missed := (need > 0) & (table.missed_s > 0)).any():
+            # On top of a detected track, it would find that vessel and become its double.
+            boxes = table.boxes
+            overlap = geometry.iou(boxes[missed], boxes[table.missed_s == 0])
+            need[missed] *= overlap.max(axis=1, initial=0) < _DOUBLE_IOU
         if not need.any():
             return
         self._correlated_s = now_s

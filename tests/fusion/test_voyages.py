@@ -58,6 +58,13 @@ def test_a_ship_coming_out_from_behind_a_ferry_raises_no_alarm():
     assert not Verdicts().add(voyage, passage(voyage, Fit(), True, fps=5)).false_alarms
 
 
+def test_a_threat_that_crosses_a_ferry_does_not_inherit_its_motion():
+    voyage = scenarios.demo(0, 76)
+    voyage.duration_s = 42
+    *_, last = (m for m in passage(voyage, Fit(), True, fps=12) if isinstance(m, Snapshot))
+    assert any(t.danger == "alarm" and t.range_m < 260 for t in last.targets)
+
+
 def test_off_a_coast_a_target_is_bearing_only_and_its_growth_warns():
     shots = snapshots(
         scenarios.collision(13, 80, length_m=14, closing_kn=10, camera=FULL_HD, coast=True)
