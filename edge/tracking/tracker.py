@@ -128,7 +128,7 @@ class Tracker:
         values = table.states[:, VALUE]
         # Need is doubt about a track's place, beside its size.
         need = (table.states[:, VALUE_VARIANCE, :2] / values[:, 2:4] ** 2).sum(axis=1)
-        need *= (table.missed_s * self._pace.factor <= self._settings.carry_s) & self._in_frame()
+        need *= self._missed_within(self._settings.carry_s) & self._in_frame()
         # The filter does well enough for a moment, and beside a detection.
         rested = now_s - np.maximum(table.detected_s, self._correlated_s) >= _REST_S
         need *= (rested & (not searched or table.missed_s > 0)) | (need > _PRESSING_NEED)
@@ -222,12 +222,15 @@ class Tracker:
         for row in proven:
             table.ids[row] = table.ids[row] or self._new_id()
 
+    def _missed_within(self, limit_s: float) -> Mask:
+        """By the scene's own pace, which may be faster than the clock."""
+        return self._table.missed_s * self._pace.factor <= limit_s
+
     def _missed_s(self, now_s: float) -> Floats:
         """As lifetimes count it: less when searches are rare, and none while SKCF sees it."""
         table = self._table
-        carried = (now_s - table.correlated_s < _CORRELATION_S) & (
-            table.missed_s * self._pace.factor <= self._settings.carry_s
-        )
+        carried = now_s - table.correlated_s < _CORRELATION_S
+        carried &= self._missed_within(self._settings.carry_s)
         return np.where(carried, 0, table.missed_s / self._stretch)
 
     def _in_frame(self) -> Mask:
@@ -241,9 +244,7 @@ class Tracker:
         # A young track has earned less trust in its absence than an old one.
         trust_s = table.detected_s - table.born_s
         shown = self._missed_s(now_s) <= s.coast_s
-        if len(
-            doubtful := (~shown & (table.missed_s * self._pace.factor <= s.hidden_s)).nonzero()[0]
-        ):
+        if len(doubtful := (~shown & self._missed_within(s.hidden_s)).nonzero()[0]):
             boxes = table.boxes
             covered = geometry.share_inside(boxes[doubtful], boxes[table.missed_s == 0])
             shown[doubtful] = covered.sum(axis=1) > _COVERED

@@ -21,6 +21,7 @@ _MODEL_LABELS = Path(__file__).parent.parent / "model_labels"
 TEACHER_FILE, WATER_FILE = _MODEL_LABELS / "boats.json", _MODEL_LABELS / "water.npz"
 OUTLINE_FILE, FAR_BOATS_FILE = _MODEL_LABELS / "outlines.npz", _MODEL_LABELS / "far_boats.json"
 _LEAST_TEXTURE_ROWS = 36
+_Boxes = dict[str, list[list[float]]]
 
 
 @dataclass
@@ -58,13 +59,13 @@ def _excuse_boats_ashore(still: Still, wetness: Pixels) -> None:
 
 
 @cache
-def _model_labels() -> tuple[dict[str, list[list[float]]], dict[str, Pixels]]:
-    return json.loads(TEACHER_FILE.read_text()), dict(np.load(WATER_FILE))
+def _model_labels() -> tuple[_Boxes, dict[str, Pixels], _Boxes]:
+    teacher, far_boats = (json.loads(path.read_text()) for path in (TEACHER_FILE, FAR_BOATS_FILE))
+    return teacher, dict(np.load(WATER_FILE)), far_boats
 
 
 def _completed_set(folder: Path, held_out: bool) -> list[Still]:
-    teacher, wetness = _model_labels()
-    far_boats = json.loads(FAR_BOATS_FILE.read_text())
+    teacher, wetness, far_boats = _model_labels()
     stills = [still for still in load_yolo_set(folder) if still.held_out == held_out]
     for still in stills:
         add_missing_boats(still, teacher.get(still.key, []))
