@@ -1,18 +1,18 @@
 """What a camera's tracks raise, and what they must not."""
 
+import itertools
 import math
 
 import pytest
 
-from edge.alarms.stage import Alarms
 from edge.config.camera import Camera
 from edge.config.settings import Config
-from edge.fusion.stage import Fusion
 from edge.kinds import LIGHT
 from edge.messages.commands import NotAVessel
 from edge.messages.situation import Snapshot
 from edge.messages.tracks import LightColour, Verdict
-from tools.benchmarks.real_boxes import video_frames, watched
+from tools.benchmarks.clips import watched
+from tools.benchmarks.real_boxes import video_pictures
 
 
 def test_a_vessel_cut_by_the_frames_edge_alarms(lookout, boat):
@@ -101,7 +101,8 @@ def test_lights_warn_with_no_range(lookout, boat, course_deg, lights, growth_per
 
 @pytest.mark.data
 def test_a_real_boat_that_comes_at_us_alarms_with_no_instruments(options):
-    frames = (each for each in video_frames(options.data / "clips/approach.mp4") if each[0] < 7.5)
-    said = watched(frames, Config(cameras=[Camera()]), (Fusion, Alarms))
+    pictures = video_pictures(options.data / "clips/approach.mp4")
+    frames = itertools.takewhile(lambda each: each[0] < 7.5, pictures)
+    said = watched(frames, Config(cameras=[Camera()]), alarms=True)
     alarms = (a for each in said if isinstance(each, Snapshot) for a in each.status.alarms)
     assert "closing" in {alarm.kind for alarm in alarms}

@@ -23,7 +23,7 @@ from tools.training.data.stills import VESSEL_FREE_SETS, load_yolo_set
 _LABELS = Path(__file__).with_name("clip_vessels.csv")
 _ON_A_VESSEL_IOU = 0.2
 # Model-labelled, from among the held-out pictures in which the models were surest of one.
-_HOLD_A_VESSEL = {
+HOLD_A_VESSEL = {
     *(f"bridges/{number:04}.jpg" for number in (96, 190, 198, 199, 295, 382, 383, 384, 681)),
     *(f"coasts/{number:04}.jpg" for number in (93, 193)),
 }
@@ -53,7 +53,7 @@ def stills(options: Options) -> Figures:
                 folder.name,
                 {"pictures": len(tracked), "with a vessel track": sum(tracked.values())},
             )
-    empty = [found for key, found in everywhere.items() if key not in _HOLD_A_VESSEL]
+    empty = [found for key, found in everywhere.items() if key not in HOLD_A_VESSEL]
     yield "share of stills with a vessel track", share(everywhere.values())
     yield "the same, less those that hold a vessel", share(empty)
 

@@ -13,16 +13,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.alarms.stage import Alarms
 from edge.config.camera import Camera
 from edge.config.instruments import Shore
 from edge.config.settings import Config
-from edge.fusion.stage import Fusion
 from edge.geometry.arrays import Pixels
 from edge.geometry.earth import KNOT_MPS
+from edge.messages.picture import Picture
 from edge.messages.situation import Snapshot
+from tools.benchmarks.clips import watched
 from tools.benchmarks.common import Figures, Options
-from tools.benchmarks.real_boxes import video_frames, watched
+from tools.benchmarks.real_boxes import video_pictures
 
 _OUTLINES = Path(__file__).parents[1] / "training/model_labels/outlines.npz"
 # The clip's horizon. Its lens and height are not known, so these are given to paste and to watch.
@@ -41,8 +41,8 @@ class Encounter(NamedTuple):
 _ENCOUNTERS = Encounter(10, 12, 8, 0), Encounter(14, 18, -8, 0), Encounter(30, 14, -55, 420)
 
 
-def _pasted(video: Path, vessel: Pixels, met: Encounter) -> Iterator[tuple[float, Pixels]]:
-    for time_s, image in video_frames(video, _RATE_HZ):
+def _pasted(video: Path, vessel: Pixels, met: Encounter) -> Iterator[tuple[float, Picture]]:
+    for time_s, picture in video_pictures(video, _RATE_HZ):
         if time_s > _START_S - _END_S:
             return
         place_m = complex(met.knots * KNOT_MPS * (_START_S - time_s), met.miss_m)
@@ -50,12 +50,14 @@ def _pasted(video: Path, vessel: Pixels, met: Encounter) -> Iterator[tuple[float
         scale = _FOCAL_PX * met.length_m / place_m.real / vessel.shape[1]
         left = _WIDTH_PX / 2 + _FOCAL_PX * place_m.imag / place_m.real - scale * vessel.shape[1] / 2
         top = _HORIZON_Y + _FOCAL_PX * _HEIGHT_M / place_m.real - scale * vessel.shape[0]
+        image = picture.bgr()
         smoothed = cv2.GaussianBlur(vessel, (0, 0), 0.4 / scale)
         layer = cv2.warpAffine(
             smoothed, np.array([[scale, 0, left], [0, scale, top]]), image.shape[1::-1]
         )
         alpha = layer[..., 3:] / 255
-        yield time_s, (image + alpha * (layer[..., :3] - image.astype(float))).astype(np.uint8)
+        blended = image + alpha * (layer[..., :3] - image.astype(float))
+        yield time_s, Picture.from_bgr(blended.astype(np.uint8))
 
 
 def cut_outs(options: Options) -> Figures:
@@ -70,7 +72,7 @@ def cut_outs(options: Options) -> Figures:
         vessel = broadside[rng.integers(len(broadside))]
         frames = _pasted(options.data / "clips/headland.mp4", vessel, met)
         alarmed, since_s = set[int](), math.inf
-        for said in watched(frames, config, (Fusion, Alarms)):
+        for said in watched(frames, config, alarms=True):
             if isinstance(said, Snapshot):
                 standing = {alarm.target_id for alarm in said.status.alarms if alarm.target_id}
                 alarmed |= standing

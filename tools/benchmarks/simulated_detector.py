@@ -1,5 +1,6 @@
 """One camera's motion and detections, made from a voyage's truth with a real detector's faults."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -25,12 +26,19 @@ _LEAST_SHOWN_SHARE = 0.3
 _DELAY_SIGMA_S = {True: 0.007, False: 0.04}
 _FLOW_SIGMA_PX = {True: (1.2, 0.5), False: (2.5, 1.0)}
 _LAND_M = 1500, 6000
+# A simulated vessel is judged as one of so many real ones nearest to it in size, of those that
+# scored enough to be tracked.
+_LIKE_IN_SIZE, _TRACKED_SCORE = 30, 0.5
+# The second look is asked about a box of this score, and answers by the next search. Its
+# log-odds wander by so much with the box's score.
+_LOOKED_AT_SCORE, _JUDGED_SIGMA = 0.4, 0.7
 
 
 class _Found(NamedTuple):
     box: Floats
     score: float
     kind: int = VESSEL
+    judged: float = math.nan
 
 
 class _Fixed(NamedTuple):
@@ -41,19 +49,40 @@ class _Fixed(NamedTuple):
     until_s: float = math.inf
 
 
+@functools.cache
+def _real_judgements(side_px: int) -> list[float]:
+    """Of real vessels of about that size, the most doubted first."""
+    judged = [
+        (abs(math.log(max(each.side_px, 1) / side_px)), each.judged)
+        for each in real_boxes().vessels
+        if each.score >= _TRACKED_SCORE and each.judged is not None
+    ]
+    return sorted(odds for _, odds in sorted(judged, key=lambda each: each[0])[:_LIKE_IN_SIZE])
+
+
 class _Errors:
     """One thing's: a lasting bias in each edge, and two real tracks' errors, played in a loop."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         tracks = real_boxes().size_errors
         self._series = [
-            np.array(
-                [error for index in rng.permutation(len(tracks))[:8] for error in tracks[index]]
-            )
+            [error for index in rng.permutation(len(tracks))[:8] for error in tracks[index]]
             for _ in range(2)
         ]
         self._start, self._bias = int(rng.integers(1000)), rng.normal(0, 0.7, 4)
         self.score = float(rng.normal())
+        # A vessel that the second look dislikes at one size, it dislikes at every size.
+        self._rank = int(rng.integers(_LIKE_IN_SIZE))
+        self._looked_at = False
+
+    def as_vessel(self, side_px: float) -> float:
+        return _real_judgements(round(side_px))[self._rank]
+
+    def judged(self, odds: float | None, score: float) -> float:
+        """What the second look, whose usual answer is `odds`, has said of it so far."""
+        answered = self._looked_at
+        self._looked_at |= score > _LOOKED_AT_SCORE
+        return odds + _JUDGED_SIGMA * self.score if answered and odds is not None else math.nan
 
     def applied(self, box: Floats, time_s: float) -> Floats:
         step = self._start + round(time_s * RATE_HZ)
@@ -65,7 +94,8 @@ class _Errors:
             0.5 * width + 0.35 * across,
             0.3 * height + 0.25 * down,
         )
-        moved: Floats = box + (self._bias + errors) * np.tile(usual_error_px(box[2:] - box[:2]), 2)
+        usual_px = usual_error_px(box[2:] - box[:2]).tolist()
+        moved: Floats = box + (self._bias + errors) * (usual_px * 2)
         moved[2:] = np.maximum(moved[2:], moved[:2] + 2)
         return moved
 
@@ -139,12 +169,12 @@ class SimulatedDetector:
         voyage, found, size = self._voyage, [], self._voyage.model.size
         strip, nearer = strip_view(size[0], self._line), list[Floats]()
         for each in reversed(voyage.placed(time_s)):
-            level = strip.from_image(each.outline)
+            middle_y = (each.box[1] + each.box[3]) / 2
+            points = strip.from_image(np.vstack([each.outline, (0, middle_y), (size[0], middle_y)]))
+            level, sides = points[:-2], points[-2:, 0]
             whole = np.concatenate([level.min(axis=0), level.max(axis=0)])
             box, shown = _unhidden(whole, nearer)
             nearer.append(whole)
-            middle_y = each.box[1::2].mean()
-            sides = strip.from_image(np.array([[0, middle_y], [size[0], middle_y]]))[:, 0]
             box[::2] = box[::2].clip(sides[0] - 2, sides[1] + 2)
             shown *= geometry.share_inside(each.box[None], np.array([[0, 0, *size]])).item()
             kind = voyage.vessels[each.number].kind
@@ -155,14 +185,19 @@ class SimulatedDetector:
             side_px = math.sqrt(max(geometry.areas(box[None]).item(), 1))
             odds = min(7 * math.log(side_px / 12), 2.2 if kind in KINDS else -0.3)
             odds += 0.64 * errors.score + self._rng.normal(0, 0.48)
+            score = 1 / (1 + math.exp(-odds))
+            # No wall has been measured, so the second look says nothing of one.
+            usual_odds = errors.as_vessel(side_px) if self._clutter and kind in KINDS else None
             found.append(
                 _Found(
-                    box=strip.in_image(errors.applied(box, time_s)[None])[0],
-                    score=1 / (1 + math.exp(-odds)),
+                    box=errors.applied(box, time_s),
+                    score=score,
                     kind=KINDS.index(kind) if kind in KINDS else VESSEL,
+                    judged=errors.judged(usual_odds, score),
                 )
             )
-        return found
+        boxes = strip.in_image(np.reshape([each.box for each in found], (-1, 4)))
+        return [each._replace(box=box) for each, box in zip(found, boxes, strict=True)]
 
     def _break_waves(self, time_s: float) -> None:
         real, rng, voyage = real_boxes(), self._rng, self._voyage
@@ -187,10 +222,12 @@ class SimulatedDetector:
             x, y = voyage.model.pixels(ray[None])[0]
             half_px, tall_px = each.looks.width * width / 2, each.looks.height * width
             box, score = np.array([x - half_px, y - tall_px, x + half_px, y]), each.looks.score
+            judged = math.nan  # a wave is gone before the answer comes
             if each.until_s == math.inf:
                 errors = self._errors_of(("land", index), fading)
                 box, score = errors.applied(box, time_s), min(score + 0.08 * errors.score, 0.99)
-            found.append(_Found(box, score))
+                judged = errors.judged(each.looks.judged, score)
+            found.append(_Found(box, score, judged=judged))
         return found
 
     def detections(self, frame: Frame) -> Detections:
@@ -216,12 +253,15 @@ class SimulatedDetector:
             water=np.empty((0, 0)),
             waterline=self._line,
             searched=np.array([[0, 0, frame.width, frame.height]]),
+            judged=np.array([each.judged for each in found])[inside],
         )
 
 
 def _unhidden(whole: Floats, nearer: list[Floats]) -> tuple[Floats, float]:
     """The box round what nearer things leave of it, and the share of it that they leave."""
     box = whole.copy()
+    if not nearer:
+        return box, 1.0
     for left, top, right, _ in nearer:
         # One that covers most of its height takes an end off it.
         if top < 0.7 * box[1] + 0.3 * box[3]:
