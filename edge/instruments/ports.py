@@ -117,6 +117,8 @@ def _continues(burst: Received, received: Received) -> bool:
 class Ports(Stage):
     listens = (Transmit,)
     wait_s = 0
+    # Bytes are stamped as they arrive, and a camera's frame takes longer than this to reach us.
+    rest_s = 0.05
 
     def __init__(self, context: Context) -> None:
         config = context.config

@@ -89,6 +89,9 @@ class Stage:
     listens: ClassVar[tuple[type[Message], ...]] = ()
     # The longest the stage should wait for a message before its next tick.
     wait_s: float = 0.25
+    # Live, how long its process may leave messages waiting after a turn. Waking for each one costs
+    # more than the work. The longest rest among a process's stages holds for them all.
+    rest_s: float = 0.0
     # Whether it touches nothing but its messages and the ring, and so is run again in a replay.
     replayed: ClassVar[bool] = False
     # Whether each camera has one of its own.
@@ -96,6 +99,9 @@ class Stage:
 
     def handle(self, message: Message) -> Iterable[Message]:
         raise NotImplementedError
+
+    def stop(self) -> None:
+        """The run is ending in order. This comes before `close`, which also follows a crash."""
 
     def close(self) -> None:
         """Finish writing whatever must outlive the run."""
@@ -113,3 +119,6 @@ class Every:
         on_time = time_s < self._next_s + self._period_s
         self._next_s = (self._next_s if on_time else time_s) + self._period_s
         return True
+
+    def remaining_s(self, time_s: float) -> float:
+        return max(self._next_s - time_s, 0.0)

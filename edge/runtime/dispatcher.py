@@ -57,6 +57,10 @@ class Dispatcher:
             self._say(stage, Tick(time_s), waiting)
             self._settle(waiting)
 
+    def stop(self) -> None:
+        for stage in self.stages:
+            stage.stop()
+
     def close(self) -> None:
         for stage in self.stages:
             stage.close()

@@ -19,6 +19,13 @@ from edge.runtime.processes import tie_to_parent
 from edge.runtime.shared_memory import Heartbeat
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+# After so many in one turn a worker does not rest, or its inbox might overflow.
+_BUSY_MESSAGES = 48
+
+
+def _rest(until_s: float) -> None:
+    if (left_s := until_s - time.monotonic()) > 0:
+        time.sleep(left_s)
 
 
 @dataclass(frozen=True)
@@ -83,10 +90,13 @@ class Worker:
                 for message in heard:
                     dispatcher.deliver(message)
                 if stopping:
+                    dispatcher.stop()
                     return
                 dispatcher.tick(now_s := time.monotonic())
                 for message in journalist.end_turn(heard, now_s) if journalist else ():
                     self._publish(message)
+                if context.job.live and len(heard) < _BUSY_MESSAGES:
+                    _rest(now_s + max(stage.rest_s for stage in dispatcher.stages))
         finally:
             dispatcher.close()
 

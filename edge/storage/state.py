@@ -2,7 +2,6 @@
 
 import os
 import queue
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -117,9 +116,10 @@ class StateKeeper(Stage):
                         PartId("state"), now_s, "failed" if fault else "ok", fault or "kept"
                     )
 
+    def stop(self) -> None:
+        self._watched.stopped_in_order = True
+
     def close(self) -> None:
-        # Stages are also closed on the way out of a crash.
-        self._watched.stopped_in_order = sys.exception() is None
         self._closing = True
         self._write_soon()
         self._writer.join(_CLOSING_S)
