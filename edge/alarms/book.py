@@ -79,6 +79,9 @@ class AlarmBook:
     def acknowledgements(self) -> list[Acknowledgement]:
         return [replace(each) for each in self._acknowledgements.values()]
 
+    def acknowledged_s(self) -> dict[AlarmKey, float]:
+        return {key: told.time_s for key, told in self._acknowledgements.items()}
+
     def restore(self, acknowledgement: Acknowledgement) -> None:
         self._acknowledgements[acknowledgement.key] = acknowledgement
 

@@ -155,7 +155,6 @@ class CollisionAlarms:
         self._follow_vanished(targets, raising)
         for number, threat in worst.items():
             target, likely = targets[number], threat.chance >= RAISE
-            target.danger = "caution"
             record = self._records[number] = DangerRecord(
                 target_id=number,
                 kind=threat.kind,

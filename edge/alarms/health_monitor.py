@@ -43,10 +43,12 @@ class HealthMonitor:
             fault = situation.own_faults.get(name)
             if known:
                 self._once_known.add(name)
-            if name in situation.failing_inputs or (not known and name in self._once_known):
-                yield Health(PartId(name), now_s, "failed", fault or "is lost")
+            if (fault and fault.failing) or (not known and name in self._once_known):
+                yield Health(PartId(name), now_s, "failed", fault.text if fault else "is lost")
             elif fault or not known:
-                yield Health(PartId(name), now_s, "degraded", fault or "none received")
+                yield Health(
+                    PartId(name), now_s, "degraded", fault.text if fault else "none received"
+                )
             else:
                 yield Health(PartId(name), now_s, "ok", "known")
 

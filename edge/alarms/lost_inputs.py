@@ -116,11 +116,13 @@ def instrument_conditions(failed: dict[PartId, str], ais_fault: str | None) -> I
 def _has_no_motion(target: Target, limits: Limits) -> bool:
     """An AIS vessel that gives no course, and is near enough to matter."""
     near = (target.range_m or 0) < max(NAUTICAL_MILE_M, 2 * limits.cpa_m)
-    unwarned = target.danger == "unknown"  # one that has an alarm of its own needs no second
-    return target.source == "ais" and unwarned and near and is_vessel(target)
+    return target.source == "ais" and near and is_vessel(target)
 
 
-def cpa_conditions(situation: Situation, watch: Watch, limits: Limits) -> Iterator[Condition]:
+def cpa_conditions(
+    situation: Situation, watch: Watch, limits: Limits, threatened: set[int]
+) -> Iterator[Condition]:
+    """A target that is `threatened` has an alarm of its own, and needs no second."""
     if not limits.tcpa_s:
         return
     kind, after_s = "cpa_unavailable", _CPA_UNAVAILABLE_AFTER_S
@@ -129,7 +131,8 @@ def cpa_conditions(situation: Situation, watch: Watch, limits: Limits) -> Iterat
             text = f"No {missing[0]} of ours: {name} cannot warn of a collision"
             yield _lost(kind, text, after_s, *missing, subject=sensor)
     if limits.minds_the_moored and not missing_for(watch, "cpa", "ais"):
-        for target in (t for t in situation.targets if _has_no_motion(t, limits)):
+        unjudged = [t for t in situation.targets if t.cpa_m is None and t.id not in threatened]
+        for target in (t for t in unjudged if _has_no_motion(t, limits)):
             text = f"{target.label} gives no course or speed, so its CPA is unknown"
             condition = _lost(kind, text, after_s, "their course", subject=str(target.id))
             condition.target_id = target.id

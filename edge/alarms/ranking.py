@@ -1,7 +1,9 @@
 """The order in which targets are listed."""
 
+from msgspec.structs import replace
+
 from edge.messages.situation import Alarm
-from edge.messages.targets import Target
+from edge.messages.targets import Danger, Target
 
 # An unknown CPA comes before every target that is known to pass clear.
 _ORDER = {"alarm": 0, "caution": 1, "unknown": 2, "clear": 3}
@@ -15,10 +17,10 @@ def _precedence(target: Target) -> tuple[bool, int, bool, float]:
     return target.beacon != "distress", _ORDER[target.danger], target.doubted, urgency
 
 
-def ranked(targets: list[Target], alarms: list[Alarm]) -> list[Target]:
-    """The most dangerous first. Those that have a danger alarm are marked so."""
+def ranked(targets: list[Target], alarms: list[Alarm], threatened: set[int]) -> list[Target]:
+    """The most dangerous first. Those that have a danger alarm, or a threat, are marked so."""
     alarmed = {alarm.target_id for alarm in alarms if alarm.level == "danger"}
-    for target in targets:
-        if target.id in alarmed:
-            target.danger = "alarm"
-    return sorted(targets, key=_precedence)
+    marks: dict[int | None, Danger] = dict.fromkeys(threatened, "caution")
+    marks |= dict.fromkeys(alarmed, "alarm")
+    marked = (replace(t, danger=marks[t.id]) if t.id in marks else t for t in targets)
+    return sorted(marked, key=_precedence)

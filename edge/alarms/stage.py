@@ -78,31 +78,33 @@ class Alarms(Stage):
             self._reception.ais = memory.ais
 
     def _memory(self, situation: Situation) -> Iterator[AlarmMemory]:
-        memory = AlarmMemory(
+        """When its essence has changed, and now and then for what only grows older."""
+        dangers, beacons = self._collisions.records(), self._beacons.records()
+        essence = (
+            self._profiles.profile,
+            self._book.acknowledged_s(),
+            {record.target_id for record in dangers},
+            {record.target_id for record in beacons},
+            situation.utc_offset_s is None,
+            self._reception.ais.ports,
+            bool(self._reception.ais.overdue_means),
+        )
+        saves = self._danger_saves if dangers or beacons else self._saves
+        if not saves.due(self._now_s) and essence == self._saved:
+            return
+        self._saved = essence
+        yield AlarmMemory(
             run_id=self._context.run_id,
             time_s=self._now_s,
             utc_offset_s=situation.utc_offset_s,
             configured_profile=self._settings.profile,
             profile=self._profiles.profile,
             acknowledgements=self._book.acknowledgements(),
-            dangers=self._collisions.records(),
-            beacons=self._beacons.records(),
+            dangers=dangers,
+            beacons=beacons,
             ais=self._reception.ais,
             crashes_s=self._restart.crashes_s if self._restart else [],
         )
-        essence = (
-            memory.profile,
-            [(told.key, told.time_s) for told in memory.acknowledgements],
-            {record.target_id for record in memory.dangers},
-            {record.target_id for record in memory.beacons},
-            memory.utc_offset_s is None,
-            memory.ais.ports,
-            bool(memory.ais.overdue_means),
-        )
-        saves = self._danger_saves if memory.dangers or memory.beacons else self._saves
-        if saves.due(self._now_s) or essence != self._saved:
-            self._saved = essence
-            yield memory
 
     def _own_conditions(self, situation: Situation) -> Iterator[Condition]:
         """Those that are about the alarms themselves."""
@@ -131,10 +133,10 @@ class Alarms(Stage):
         return watch
 
     def _lost_watch(
-        self, situation: Situation, watch: Watch, limits: Limits
+        self, situation: Situation, watch: Watch, limits: Limits, threatened: set[int]
     ) -> Iterator[Condition]:
         yield from lost_inputs.camera_conditions(situation.cameras, watch)
-        yield from lost_inputs.cpa_conditions(situation, watch, limits)
+        yield from lost_inputs.cpa_conditions(situation, watch, limits, threatened)
         starting = any(camera.coverage.cause == "starting" for camera in situation.cameras)
         if not starting and self._now_s - self._started_s >= _STARTING_S:
             yield from lost_inputs.no_watch_conditions(watch, limits)
@@ -196,15 +198,17 @@ class Alarms(Stage):
 
         targets = self._beacons.with_recalled(situation.targets, situation.own, now_s)
         conditions += beacon_conditions(targets)
+        threats = list(threats_under(limits, situation))
+        threatened = {threat.target_id for threat in threats}
         conditions += self._collisions.conditions(
-            threats_under(limits, situation),
+            threats,
             {target.id: target for target in targets},
             limits,
             whole.sectors,
             ais_works="ais" in state_of_watch.watching(watch),
             now_s=now_s,
         )
-        conditions += self._lost_watch(situation, watch, limits)
+        conditions += self._lost_watch(situation, watch, limits, threatened)
 
         alarms = self._book.update(conditions, now_s)
         omitted = max(0, len(targets) - MOST_TARGETS)
@@ -213,7 +217,7 @@ class Alarms(Stage):
         yield _sound(alarms)
         yield Snapshot(
             status=self._status(situation, whole, watch, alarms, health, omitted),
-            targets=ranked(targets, alarms)[:MOST_TARGETS],
+            targets=ranked(targets, alarms, threatened)[:MOST_TARGETS],
         )
 
     def handle(self, message: Message) -> Iterator[Message]:

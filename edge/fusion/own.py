@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from edge.geometry.earth import KNOT_MPS, LocalPlane, signed_deg
 from edge.messages.motion import Sensor
-from edge.messages.situation import OwnInput
+from edge.messages.situation import InputFault, OwnInput
 from edge.messages.targets import Own, Reading
 from edge.navigation.faults import Input
 from edge.navigation.own_ship import OwnShip
@@ -83,20 +83,13 @@ def own_state(ship: OwnShip, distrusted: tuple[Sensor, ...], time_s: float) -> O
     return own
 
 
-def failing_inputs(ship: OwnShip, distrusted: tuple[Sensor, ...], now_s: float) -> list[OwnInput]:
-    """Those that worked and have gone wrong, even if they are known just now."""
-    faults = {name: ship.fault(which, now_s) for name, which in _INPUTS.items()}
-    return [
-        name for name, fault in faults.items() if name in distrusted or (fault and fault.serious)
-    ]
-
-
-def own_faults(ship: OwnShip, distrusted: tuple[Sensor, ...], now_s: float) -> dict[OwnInput, str]:
-    """Why each input that has been received is not believed, or is second-rate."""
-    faults: dict[OwnInput, str] = {}
+def own_faults(
+    ship: OwnShip, distrusted: tuple[Sensor, ...], now_s: float
+) -> dict[OwnInput, InputFault]:
+    faults: dict[OwnInput, InputFault] = {}
     for name, which in _INPUTS.items():
         if (fault := ship.fault(which, now_s)) and fault.cause != "absent":
-            faults[name] = fault.text
+            faults[name] = InputFault(text=fault.text, failing=fault.serious or name in distrusted)
         elif name in distrusted:
-            faults[name] = _DISTRUSTED
+            faults[name] = InputFault(text=_DISTRUSTED, failing=True)
     return faults

@@ -12,7 +12,7 @@ from edge.fusion.alignment import Alignment
 from edge.fusion.association import Association
 from edge.fusion.camera_sensor import CameraSensor
 from edge.fusion.marks import mark_unseen
-from edge.fusion.own import OwnMotion, failing_inputs, own_faults, own_motion, own_state
+from edge.fusion.own import OwnMotion, own_faults, own_motion, own_state
 from edge.fusion.radar_table import RadarTable
 from edge.fusion.sensor_tracks import Report, SensorTrack
 from edge.fusion.store import Group, TargetStore
@@ -32,6 +32,7 @@ from edge.messages.workers import Finished
 from edge.navigation.own_ship import OwnShip
 
 SITUATION_S = 0.25
+_LONGEST_REST_S = 0.13  # so that a burst of reports has room in the inbox
 # A vessel cannot have turned onto us in less time than a camera takes to see that she has, nor
 # have gained much speed since her last report.
 _FRESH_PLOT_S, _GAINED_MPS = 20.0, 2.0
@@ -84,12 +85,12 @@ def _plotted_approaches(groups: list[Group], report: Report, rows: Ints) -> Plot
 
 class Fusion(Stage):
     listens = (Tracks, Readings, NotAVessel, Finished)
-    wait_s = 0.05
     replayed = True
 
     def __init__(self, context: Context) -> None:
         config = context.config
         self._live, self._ship = context.job.live, OwnShip(config)
+        self.wait_s = 0 if self._live else Stage.wait_s
         self._cameras = {c.id: CameraSensor(config, c, self._ship) for c in config.cameras}
         self._ais, self._radar = AisTable(), RadarTable()
         self.alignment = Alignment(
@@ -160,7 +161,6 @@ class Fusion(Stage):
             utc_offset_s=self._ship.utc_offset_s,
             own=own_state(self._ship, distrusted, now_s),
             own_faults=own_faults(self._ship, distrusted, now_s),
-            failing_inputs=failing_inputs(self._ship, distrusted, now_s),
             cameras=cameras,
             targets=listed,
             approaches=approaches,
@@ -184,6 +184,8 @@ class Fusion(Stage):
             case Tick(now_s) if self._live:
                 if self._situations.due(now_s):
                     yield self._situation(now_s)
+                # Nothing that it hears is acted on before the next situation.
+                self.rest_s = min(self._situations.remaining_s(now_s), _LONGEST_REST_S)
             case Readings():
                 self._hear(message)
             case NotAVessel(target_id):

@@ -28,7 +28,7 @@ def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Floats:
     ])  # fmt: skip
 
 
-def roll_and_pitch(down: Floats) -> tuple[float, float]:
+def roll_and_pitch(down: Floats | list[float]) -> tuple[float, float]:
     """Of a forward-starboard-down frame in which gravity points along the unit vector `down`."""
     return math.degrees(math.atan2(down[1], down[2])), -math.degrees(math.asin(down[0]))
 
@@ -52,6 +52,8 @@ class CameraModel:
         self.calibrated = self.knows_lens and camera.yaw_deg is not None
         angles = camera.yaw_deg or 0, camera.pitch_deg or 0, camera.roll_deg or 0
         self.to_vessel: Floats = rotation(*angles) @ _CAMERA_AXES
+        # From a line in the picture to the normal of its plane.
+        self._line_to_vessel = self.to_vessel @ self.matrix.T
 
     def undistorted(self, points: Floats) -> Floats:
         if not self._distorted or not len(points):
@@ -85,8 +87,9 @@ class CameraModel:
     def height_m(self, roll_deg: float, pitch_deg: float) -> float:
         """Above the water, as the boat heels about the GNSS antenna's foot."""
         camera = self.settings
-        place = 0.0, camera.starboard_m, -(camera.height_m or _USUAL_HEIGHT_M)
-        return max(0.1, -float(rotation(0, pitch_deg, roll_deg)[2] @ place))
+        roll, upright_m = math.radians(roll_deg), camera.height_m or _USUAL_HEIGHT_M
+        heeled_m = upright_m * math.cos(roll) - camera.starboard_m * math.sin(roll)
+        return max(0.1, heeled_m * math.cos(math.radians(pitch_deg)))
 
     def homography(self, before: Floats, after: Floats) -> Floats:
         """How far things move in the image as the camera turns between two orientations."""
@@ -102,10 +105,12 @@ class CameraModel:
 
     def attitude(self, horizon: Horizon) -> tuple[float, float]:
         """The boat's roll and pitch that put the horizon there."""
-        line = np.array([-horizon.slope, 1, -horizon.left_y])
+        normal = (self._line_to_vessel @ (-horizon.slope, 1, -horizon.left_y)).tolist()
+        axis = self._line_to_vessel[:, 2].tolist()
         angles = 0.0, 0.0
         for _ in range(2):  # the dip depends a little on the heel
-            lift = horizon_dip_rad(self.height_m(*angles)) * np.linalg.norm(self.matrix.T @ line)
-            down = self.to_vessel @ self.matrix.T @ (line + (0, 0, lift))
-            angles = roll_and_pitch(down / np.linalg.norm(down))
+            lift = horizon_dip_rad(self.height_m(*angles)) * math.hypot(*normal)
+            down = [part + lift * along for part, along in zip(normal, axis, strict=True)]
+            length = math.hypot(*down)
+            angles = roll_and_pitch([part / length for part in down])
         return angles

@@ -9,8 +9,9 @@ from edge.geometry.arrays import Floats
 
 KNOT_MPS, NAUTICAL_MILE_M = 1852 / 3600, 1852.0
 _EQUATOR_M, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3
+_MEAN_RADIUS_M = 6371e3
 # Air bends light round the earth, which then seems a sixth larger.
-SEEMING_RADIUS_M = 6371e3 * 7 / 6
+SEEMING_RADIUS_M = _MEAN_RADIUS_M * 7 / 6
 _Angle = TypeVar("_Angle", float, Floats)
 
 
@@ -29,11 +30,24 @@ def bearing_of(north_east: Floats) -> float:
     return math.degrees(math.atan2(north_east[1], north_east[0])) % 360
 
 
-def _cartesian(lat_deg: Floats, lon_deg: Floats) -> Floats:
+def moved_nearby(lat_deg: float, lon_deg: float, north_m: float, east_m: float) -> Floats:
+    """Latitude and longitude after a run so short that the earth is flat: a few hundred metres."""
+    lat = math.radians(lat_deg)
+    flattening = 1 - _ECCENTRICITY_SQUARED * math.sin(lat) ** 2
+    normal_m = _EQUATOR_M / math.sqrt(flattening)
+    meridian_m = normal_m * (1 - _ECCENTRICITY_SQUARED) / flattening
+    lat_deg = min(max(lat_deg + math.degrees(north_m / meridian_m), -90), 90)
+    lon_deg = signed_deg(lon_deg + math.degrees(east_m / (normal_m * math.cos(lat))))
+    return np.array([lat_deg, lon_deg])
+
+
+def _cartesian(lat_deg: Floats | float, lon_deg: Floats | float) -> Floats:
+    """Of one place, or with a row for each of many."""
     lat, lon = np.radians(lat_deg), np.radians(lon_deg)
-    normal = _EQUATOR_M / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(lat) ** 2)
-    across, polar = normal * np.cos(lat), normal * (1 - _ECCENTRICITY_SQUARED) * np.sin(lat)
-    return np.stack([across * np.cos(lon), across * np.sin(lon), polar], axis=-1)
+    sin_lat = np.sin(lat)
+    normal = _EQUATOR_M / np.sqrt(1 - _ECCENTRICITY_SQUARED * sin_lat**2)
+    across, polar = normal * np.cos(lat), normal * (1 - _ECCENTRICITY_SQUARED) * sin_lat
+    return np.array([across * np.cos(lon), across * np.sin(lon), polar]).T
 
 
 class LocalPlane:
@@ -41,8 +55,11 @@ class LocalPlane:
 
     def __init__(self, lat_deg: float, lon_deg: float) -> None:
         self._lon_deg = lon_deg
-        self._origin = _cartesian(np.array(lat_deg), np.array(lon_deg))
-        (cos_lat, sin_lat), (cos_lon, sin_lon) = unit(lat_deg), unit(lon_deg)
+        self._origin = _cartesian(lat_deg, lon_deg)
+        lat, lon = math.radians(lat_deg), math.radians(lon_deg)
+        cos_lat, sin_lat, cos_lon, sin_lon = (
+            f(a) for a in (lat, lon) for f in (math.cos, math.sin)
+        )
         self._axes = np.array([
             [-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat],
             [-sin_lon, cos_lon, 0],
@@ -55,20 +72,21 @@ class LocalPlane:
         return angle
 
     def north_east(self, lat_lon_deg: Floats) -> Floats:
-        chord = (_cartesian(lat_lon_deg[..., 0], lat_lon_deg[..., 1]) - self._origin) @ self._axes.T
-        flat = np.maximum(np.linalg.norm(chord[..., :2], axis=-1, keepdims=True), 1e-9)
-        arc = 6371e3 * np.arctan2(flat, 6371e3 + chord[..., 2:])
-        offsets: Floats = chord[..., :2] * arc / flat
-        return offsets
+        """Of one place, or of rows of them."""
+        north, east, up = self._axes @ (_cartesian(*lat_lon_deg.T) - self._origin).T
+        flat = np.maximum(np.hypot(north, east), 1e-9)
+        stretch = _MEAN_RADIUS_M * np.arctan2(flat, _MEAN_RADIUS_M + up) / flat
+        return np.array([north * stretch, east * stretch]).T
 
     def lat_lon(self, north_east: Floats) -> Floats:
-        angle = np.linalg.norm(north_east, axis=-1, keepdims=True) / 6371e3
-        chord = np.concatenate(
-            [north_east * np.sinc(angle / np.pi), 6371e3 * (np.cos(angle) - 1)], -1
-        )
-        x, y, z = np.moveaxis(self._origin + chord @ self._axes, -1, 0)
+        """Of one offset, or of rows of them."""
+        north, east = north_east.T
+        angle = np.maximum(np.hypot(north, east) / _MEAN_RADIUS_M, 1e-12)
+        shrink = np.sin(angle) / angle
+        chord = np.array([north * shrink, east * shrink, _MEAN_RADIUS_M * (np.cos(angle) - 1)])
+        x, y, z = (self._origin + chord.T @ self._axes).T
         lat = np.arctan2(z, np.hypot(x, y) * (1 - _ECCENTRICITY_SQUARED))
-        return np.stack([np.degrees(lat), np.degrees(np.arctan2(y, x))], axis=-1)
+        return np.degrees([lat, np.arctan2(y, x)]).T
 
 
 def depression_rad(range_m: _Angle, height_m: float) -> _Angle:

@@ -20,14 +20,20 @@ OwnInput: TypeAlias = Literal["position", "course", "heading", "attitude"]
 Input: TypeAlias = Literal[OwnInput, "ais", "radar", "picture", "steady_picture", "camera_range"]
 
 
+class InputFault(Struct, kw_only=True):
+    """Why an input that has been received is not believed, or is second-rate."""
+
+    text: str  # reads on from the input's name
+    failing: bool  # it worked and has gone wrong, if only on and off
+
+
 class Situation(Message, kw_only=True):
     """What fusion makes of the sensors, before any alarm is considered."""
 
     time_s: float
     utc_offset_s: float | None  # add it to the monotonic clock for Unix time
     own: Own
-    own_faults: dict[OwnInput, str] = {}  # why an input that is being received is not believed
-    failing_inputs: list[OwnInput] = []  # of those, the ones that have failed, if only on and off
+    own_faults: dict[OwnInput, InputFault] = {}
     cameras: list[CameraCoverage]
     targets: list[Target]
     approaches: Approaches

@@ -82,6 +82,10 @@ class Selector(Generic[_Feed]):
         self._jump: Expiring[Fault] = Expiring(_JUMP_TOLD_S)
         self.handovers = 0
 
+    @property
+    def has_one_feed(self) -> bool:
+        return len(self._feeds) == 1
+
     def live(self, now_s: float) -> Iterator[_Feed]:
         """Every feed that could be believed, whether it is or not."""
         recent = (feed for feed in self._feeds if now_s - feed.heard_s <= self._stale_s)
@@ -181,6 +185,8 @@ class Selector(Generic[_Feed]):
             return self._refusal.at(now_s) or (SILENT if self.chosen else ABSENT)
         if last_s - before_s < _OUTAGES_APART_S and now_s - last_s < _LULL_S:
             return INTERMITTENT
+        if self.has_one_feed:
+            return self._jump.at(now_s)
         others = (other for other in self.live(now_s) if other.samples >= _CONFIRMING_SAMPLES)
         disputes = (feed.dispute(other) for other in others if other is not feed)
         return self._jump.at(now_s) or next(filter(None, disputes), None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.config.settings import Config
 from edge.geometry.arrays import Floats
-from edge.geometry.earth import KNOT_MPS, LocalPlane
+from edge.geometry.earth import KNOT_MPS, moved_nearby
 from edge.messages.expiring import Expiring
 from edge.messages.instruments import Readings
 from edge.messages.records import (
@@ -167,6 +167,8 @@ class OwnShip:
     def _reports(self, time_s: float) -> list[ReportedVelocity]:
         """Best first. A receiver whose position is not sound is not asked."""
         believed = self._receivers.believed(time_s)
+        if believed and self._receivers.has_one_feed and believed.rank == _RECEIVER:
+            return [believed.reported, self._lone_velocity]
         feeds = sorted(self._receivers.live(time_s), key=lambda f: (f is not believed, -f.rank))
         agreeing = [f for f in feeds if believed and (f is believed or not believed.dispute(f))]
         reports = [feed.reported for feed in agreeing]
@@ -216,7 +218,7 @@ class OwnShip:
         run_m = velocity.north_east_mps * since_s if velocity else np.zeros(2)
         run_error_m = since_s * (velocity.sigma_mps if velocity else _UNKNOWN_SPEED_MPS)
         return Fix(
-            lat_lon=LocalPlane(feed.position.lat, feed.position.lon).lat_lon(run_m),
+            lat_lon=moved_nearby(feed.position.lat, feed.position.lon, *run_m.tolist()),
             sigma_m=math.hypot(_FIX_ERROR_M, run_error_m),
             age_s=abs(since_s),
         )

@@ -63,19 +63,18 @@ def _gnss(voyage: Voyage, rng: np.random.Generator) -> Stream:
 def _compass(voyage: Voyage, fit: Equipment, rng: np.random.Generator) -> Stream:
     for time_s in np.arange(0, voyage.duration_s, 1 / fit.compass_hz).tolist():
         wander = 0.15 * math.sin(time_s / 11) + rng.normal(0, 0.04)
-        heading = (voyage.pose(time_s).heading_deg + fit.compass_bias_deg + wander) % 360
+        heading = (voyage.heading_at_deg(time_s) + fit.compass_bias_deg + wander) % 360
         yield time_s + rng.uniform(0.005, 0.012), NAVIGATION, sentence(f"HEHDT,{heading:.2f},T")
 
 
 def _imu(voyage: Voyage, fit: Equipment, rng: np.random.Generator) -> Stream:
     bias = rng.normal(0, 0.2, 2)
     for time_s in np.arange(0, voyage.duration_s * fit.imu, 1 / fit.imu_hz).tolist():
-        pose, error = (
-            voyage.pose(time_s),
-            bias + 0.1 * math.sin(time_s / 7) + rng.normal(0, 0.015, 2),
-        )
+        errors = bias + rng.normal(0.1 * math.sin(time_s / 7), 0.015, 2)
+        roll_error, pitch_error = errors.tolist()
+        roll_deg = fit.roll_sign * voyage.roll_at_deg(time_s) + roll_error
         # A WitMotion sensor lying with x forward has y to port, so its pitch is bow down.
-        angles = fit.roll_sign * pose.roll_deg + error[0], -pose.pitch_deg + error[1], 0
+        angles = roll_deg, pitch_error - voyage.pitch_at_deg(time_s), 0
         body = struct.pack("<BB4h", 0x55, 0x53, *(round(a / 180 * 32768) for a in angles), 0)
         yield time_s + rng.uniform(0.002, 0.006), IMU, body + bytes([sum(body) & 0xFF])
 

@@ -1,5 +1,6 @@
 """The truth of a voyage: where everything is at any time, and where the camera sees it."""
 
+import cmath
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from edge.simulation.hulls import Hull, build_hull
 
 _NEAREST_M = 2.0
 _TURN_DEG_PER_S = 3.0
-_CURRENT_MPS = np.array([0.15, -0.25])
+_CURRENT_MPS = complex(0.15, -0.25)  # north and east
 
 
 @dataclass(frozen=True)
@@ -126,12 +127,17 @@ class Voyage:
 
     def course_deg(self, time_s: float) -> float:
         """The heading steered, which turns at up to 3° a second."""
-        shares = ((min(max((time_s - s) * 2 / abs(d), 0), 1), d) for s, d in self.turns)
-        return self.heading_deg + sum(d * share * share * (3 - 2 * share) for share, d in shares)
+        course_deg = self.heading_deg
+        for start_s, turn_deg in self.turns:
+            if time_s > start_s:
+                share = min((time_s - start_s) * 2 / abs(turn_deg), 1)
+                course_deg += turn_deg * share * share * (3 - 2 * share)
+        return course_deg
 
     def _velocity_mps(self, time_s: float) -> Floats:
-        way: Floats = unit(self.course_deg(time_s)) * self.speed_kn * KNOT_MPS
-        return way + _CURRENT_MPS if self.speed_kn else way
+        way_mps = cmath.rect(self.speed_kn * KNOT_MPS, math.radians(self.course_deg(time_s)))
+        way_mps += _CURRENT_MPS if self.speed_kn else 0
+        return np.array([way_mps.real, way_mps.imag])
 
     @cached_property
     def track_m(self) -> Floats:
@@ -139,19 +145,31 @@ class Voyage:
         seconds = range(int(self.duration_s) + 180)
         return np.cumsum([(0, 0), *(self._velocity_mps(s + 0.5) for s in seconds)], axis=0)
 
-    def pose(self, time_s: float) -> Pose:
-        def swell(index: int, period_s: float) -> float:
-            return math.sin(2 * math.pi * time_s / period_s + self._phases[index])
+    def _swell(self, time_s: float, index: int, period_s: float) -> float:
+        return math.sin(math.tau * time_s / period_s + self._phases[index])
 
+    def heading_at_deg(self, time_s: float) -> float:
+        yaw = 0.12 * self._swell(time_s, 0, 8.3) + 0.08 * self._swell(time_s, 1, 19)
+        return self.course_deg(time_s) + self.roll_deg * yaw
+
+    def pitch_at_deg(self, time_s: float) -> float:
+        pitch = 0.2 * self._swell(time_s, 2, 3.9) + 0.07 * self._swell(time_s, 3, 2.3)
+        return self.roll_deg * pitch
+
+    def roll_at_deg(self, time_s: float) -> float:
+        roll = 0.8 * self._swell(time_s, 4, 5.7) + 0.2 * self._swell(time_s, 5, 3.4)
+        return self.heel_deg + self.roll_deg * roll
+
+    def pose(self, time_s: float) -> Pose:
         second, velocity = max(0, int(time_s)), self._velocity_mps(time_s)
-        sea = self.roll_deg
+        heave = 0.02 * self._swell(time_s, 6, 4.6) + 0.01 * self._swell(time_s, 7, 7.1)
         return Pose(
-            self.track_m[second] + velocity * (time_s - second),
-            velocity,
-            self.course_deg(time_s) + sea * (0.12 * swell(0, 8.3) + 0.08 * swell(1, 19)),
-            sea * (0.2 * swell(2, 3.9) + 0.07 * swell(3, 2.3)),
-            self.heel_deg + sea * (0.8 * swell(4, 5.7) + 0.2 * swell(5, 3.4)),
-            min(sea, 8) * (0.02 * swell(6, 4.6) + 0.01 * swell(7, 7.1)),
+            position_m=self.track_m[second] + velocity * (time_s - second),
+            velocity_mps=velocity,
+            heading_deg=self.heading_at_deg(time_s),
+            pitch_deg=self.pitch_at_deg(time_s),
+            roll_deg=self.roll_at_deg(time_s),
+            heave_m=min(self.roll_deg, 8) * heave,
         )
 
     def eye(self, pose: Pose) -> tuple[Floats, Floats]:
@@ -170,7 +188,7 @@ class Voyage:
         (to_world, eye_m), (width, height) = self.eye(self.pose(time_s)), self.model.size
         placed = []
         for index, vessel in self.present(time_s):
-            north, east = vessel.position_m(time_s) - eye_m[:2]
+            north, east = (vessel.position_m(time_s) - eye_m[:2]).tolist()
             range_m = math.hypot(north, east)
             offset = to_world.T @ (north, east, range_m**2 / (2 * SEEMING_RADIUS_M) - eye_m[2])
             if offset[2] < 0.4 * range_m:

@@ -165,7 +165,6 @@ class _Watch:
 
     def judge(self, situation: Situation) -> bool:
         """Whether an alarm may be about to be raised."""
-        dangers = [target.danger for target in situation.targets]
         said = [*self.stage.handle(situation), *self.stage.handle(Tick(situation.time_s))]
         snapshot = next(each for each in said if isinstance(each, Snapshot))
         mmsis = {target.id: target.mmsi for target in situation.targets}
@@ -173,10 +172,7 @@ class _Watch:
             if alarm.target_id and not alarm.acknowledged:
                 self._sound("ours", mmsis.get(alarm.target_id) or 0, situation.time_s)
                 list(self.stage.handle(Acknowledge(alarm.id)))
-        pending = any(target.danger == "caution" for target in situation.targets)
-        for target, danger in zip(situation.targets, dangers, strict=True):
-            target.danger = danger
-        return pending
+        return any(target.danger == "caution" for target in snapshot.targets)
 
     def figures(self, truth: _Truth) -> Counter[str]:
         counts = Counter(
