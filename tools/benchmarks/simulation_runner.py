@@ -2,7 +2,7 @@
 
 import dataclasses
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -62,11 +62,13 @@ def simulate(
     renderer: Painter | None = None,
     clutter: bool = False,
     snapshot_s: float = 0.0,
+    wants_snapshot: Callable[[float], bool] = lambda _: True,
 ) -> Iterator[Message]:
     """Everything that the stages say. With `pixels` they see only pictures and bytes.
 
     Without, boxes are simulated at 5 frames a second, and `clutter` adds the detector's false ones.
-    A longer `snapshot_s` than the appliance's own makes such a run cheaper.
+    A longer `snapshot_s` than the appliance's own makes such a run cheaper. With pixels, fusion and
+    alarms hear everything, but are ticked only at the frames' times that `wants_snapshot`.
     """
     config = config or simulation_config(voyage, fit)
     views = [voyage.through(camera) for camera in voyage.cameras]
@@ -86,13 +88,25 @@ def simulate(
         painters = [renderer] if renderer else [Renderer(view) for view in views]
         framers = [Framer(dataclasses.replace(context, camera_index=n)) for n in range(len(views))]
 
+        lookers = [stage for stage in stages.stages if isinstance(stage, (*seeing, Tracking))]
+
+        def look(time_s: float) -> None:
+            for stage in lookers:
+                for message in list(stage.handle(Tick(time_s))):
+                    said.append(message)
+                    stages.deliver(message)
+
         def shoot(time_s: float) -> None:
             for painter, framer in zip(painters, framers, strict=True):
                 picture = Picture.from_bgr(painter.frame(time_s - delay_s))
                 stages.deliver(framer.frame(time_s, picture))
             # Cameras take turns with the detector, a tick each.
+            wanted = wants_snapshot(time_s)
             for _ in range(len(views) + 1):
-                stages.tick(time_s)
+                if wanted:
+                    stages.tick(time_s)
+                else:
+                    look(time_s)
     else:
         imu, keys = bool(fit and fit.imu), Every(0.999 / config.detector.key_frames_hz)
         detectors = {v.camera.id: SimulatedDetector(v, delay_s, imu, clutter) for v in views}
