@@ -1,7 +1,9 @@
 """What a low-light camera sees of a voyage at night."""
 
+import itertools
 import math
 from collections.abc import Iterator
+from functools import cache
 
 import cv2
 import numpy as np
@@ -12,10 +14,11 @@ from edge.geometry.horizon import Horizon
 from edge.simulation import night_scenery as scenery
 from edge.simulation.backdrop import smooth_noise
 from edge.simulation.lamps import CLEAR_AIR, GREEN, WHITE, lamps_of
-from edge.simulation.night_scenery import Night, Points, Swell
+from edge.simulation.night_scenery import NO_POINTS, Night, Points, Swell
 from edge.simulation.voyage import Vessel, Voyage
 
 _GAMMA = 2.2
+_LINEAR = (np.arange(256, dtype=np.float32) / 255) ** _GAMMA
 # The faintest light peaks at this share of white, about 30 grey levels, over noise of 2.5.
 _FAINTEST_PEAK, _NOISE_GREY = 0.009, 2.5
 _BLUR_PX = 0.9
@@ -24,12 +27,27 @@ _FADE_PER_M = 0.15
 _SKY_SIZE = 480, 270
 _MOON_RAD = math.radians(0.52)
 _SHORE_M = 3000.0
+_STAMP_STEPS = np.arange(-4, 5)
+_PHASES = 16  # places within a pixel, each way, at which a small light's shape is kept
+_SHRINK = 4  # of the backdrop, which has no detail
 
 
 def _spread(squared_px: Floats) -> Floats:
     """A lens's sharp core, and the halo that makes a bright light bloom."""
-    share: Floats = np.exp(-squared_px / (2 * _BLUR_PX**2)) + 0.02 / (1 + squared_px / 2) ** 1.5
+    # Far out the core is nothing, and subnormal numbers are slow.
+    core = np.exp(np.maximum(squared_px / (-2 * _BLUR_PX**2), -40))
+    widening = 1 + squared_px / 2
+    share: Floats = core + 0.02 / (widening * np.sqrt(widening))
     return share
+
+
+@cache
+def _stamp_shapes() -> Floats:
+    """In grey levels for a peak of white, by the light's phase down and across."""
+    apart_px = _STAMP_STEPS + 0.5 - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
+    squared_px = apart_px[:, None, :, None] ** 2 + apart_px[None, :, None, :] ** 2
+    shapes = 255 * _spread(squared_px) ** (1 / _GAMMA)
+    return shapes.reshape(_PHASES, _PHASES, -1).astype(np.float32)
 
 
 def _plain_sky(rng: np.random.Generator, moonlit: bool) -> tuple[Pixels, Horizon]:
@@ -52,8 +70,9 @@ class NightRenderer:
         radius_m = _SHORE_M + math.dist(start_m, end_m) / 2
         self._shore = scenery.shore(rng, (start_m + end_m) / 2, radius_m) if voyage.coast else None
         width, height = voyage.model.size
-        noise = rng.normal(128, _NOISE_GREY, (height + 64, width + 64, 1)).round()
-        self._noise = (noise + rng.integers(-1, 2, (*noise.shape[:2], 3))).astype(np.uint8)
+        noise = rng.normal(0, _NOISE_GREY, (height + 64, width + 64, 1)).round()
+        noise = noise + rng.integers(-1, 2, (*noise.shape[:2], 3))
+        self._noise = [(sign * noise).clip(0).astype(np.uint8) for sign in (1, -1)]
         self._hot = rng.integers(height, size=12), rng.integers(width, size=12)
         self._clear_air = CLEAR_AIR ** max(1, 24_000 / voyage.visibility_m)
 
@@ -64,22 +83,23 @@ class NightRenderer:
     def _background(self, roll_deg: float, pitch_deg: float, heading_deg: float) -> Pixels:
         model, (picture, its_line) = self._voyage.model, self._backdrop
         (width, height), line = model.size, model.horizon(roll_deg, pitch_deg)
-        scale = picture.shape[1] / (width / 4)
+        scale = picture.shape[1] / (width / _SHRINK)
         turn = its_line.angle_rad - line.angle_rad
         cos, sin = scale * math.cos(turn), scale * math.sin(turn)
         to_picture = np.array([[cos, -sin], [sin, cos]])
         yaw_rad = math.radians(heading_deg - self._voyage.heading_deg)
-        x = picture.shape[1] / 2 + yaw_rad * model.focal_px * scale / 4
-        middle = np.array([width / 2, line.left_y + line.slope * width / 2]) / 4
+        x = picture.shape[1] / 2 + yaw_rad * model.focal_px * scale / _SHRINK
+        middle = np.array([width / 2, line.left_y + line.slope * width / 2]) / _SHRINK
         shift = (x, its_line.left_y + its_line.slope * x) - to_picture @ middle
         small = cv2.warpAffine(
             picture,
             np.column_stack([to_picture, shift]),
-            (width // 4, height // 4),
+            (width // _SHRINK, -(-height // _SHRINK)),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REFLECT,
         )
-        return cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST)
+        wide = cv2.resize(small, (width, len(small)), interpolation=cv2.INTER_NEAREST)
+        return wide.repeat(_SHRINK, axis=0)[:height]
 
     def lights_of(self, number: int, vessel: Vessel, eye_m: Floats, time_s: float) -> Points:
         """Those that show, past their screens, the swell and the bulge of the earth."""
@@ -122,27 +142,40 @@ class NightRenderer:
             lux = 2 * self._night.faintest_lux
             yield scenery.glitter(self._rng, math.radians(moon[0]), 0.025, 90, lux)
 
-    def _in_picture(self, points: Points, to_world: Floats) -> tuple[Floats, Floats]:
-        """Their places in pixels, and their peaks as linear colours in which white is 1."""
+    def _in_picture(self, sources: list[Points], to_world: Floats) -> list[tuple[Floats, Floats]]:
+        """For each source, its places in pixels, and its peaks as linear colours; white is 1."""
+        points = Points(*map(np.concatenate, zip(*sources, strict=True)))
         rays = points.offsets_m @ to_world
-        ahead = rays[:, 2] > 0.3 * np.abs(rays[:, :2]).sum(axis=1)
-        places = self._voyage.model.pixels(rays[ahead])
-        flux = points.lux[ahead] * self._rng.lognormal(0, _TWINKLE, len(places))
-        peaks = (flux * _FAINTEST_PEAK / self._night.faintest_lux)[:, None] * points.colours[ahead]
-        inside = ((places > 5) & (places < np.subtract(self._voyage.model.size, 5))).all(axis=1)
-        shown = inside & (peaks.max(axis=1, initial=0) > _FAINTEST_PEAK / 10)
-        return places[shown], peaks[shown]
+        rows = np.flatnonzero(rays[:, 2] > 0.3 * (np.abs(rays[:, 0]) + np.abs(rays[:, 1])))
+        places = self._voyage.model.pixels(rays[rows])
+        flux = points.lux[rows] * self._rng.lognormal(0, _TWINKLE, len(rows))
+        peaks = (flux * _FAINTEST_PEAK / self._night.faintest_lux)[:, None] * points.colours[rows]
+        (x, y), (width, height) = places.T, self._voyage.model.size
+        shown = (x > 5) & (x < width - 5) & (y > 5) & (y < height - 5)
+        shown &= np.maximum.reduce(peaks.T) > _FAINTEST_PEAK / 10
+        places, peaks = places[shown], peaks[shown]
+        firsts = np.cumsum([0, *(len(source.lux) for source in sources)])
+        bounds = itertools.pairwise(np.searchsorted(rows[shown], firsts).tolist())
+        return [(places[first:last], peaks[first:last]) for first, last in bounds]
+
+    def _moon(self) -> Points:
+        if not self._night.moon:
+            return NO_POINTS
+        towards = scenery.directions(*np.radians(self._night.moon)[:, None])
+        return Points(towards, np.array([2e3 * self._night.faintest_lux]), np.array([WHITE]))
 
     @staticmethod
     def _stamp(image: Pixels, places: Floats, peaks: Floats) -> None:
         """Many small lights at once, where it does not matter that one may overwrite another."""
-        steps = np.arange(-4, 5)
-        columns = places[:, 0, None, None].astype(int) + steps
-        rows = places[:, 1, None, None].astype(int) + steps[:, None]
-        across, down = columns + 0.5 - places[:, :1, None], rows + 0.5 - places[:, 1:, None]
-        shape = _spread((across**2 + down**2).astype(np.float32)) ** (1 / _GAMMA)
-        grey = shape[..., None] * (255 * peaks ** (1 / _GAMMA)).astype(np.float32)[:, None, None]
-        image[rows, columns] = np.maximum(image[rows, columns], np.minimum(grey, 255))
+        corners, phases = np.divmod((places * _PHASES).astype(int), _PHASES)
+        shapes = _stamp_shapes()[phases[:, 1], phases[:, 0]]
+        levels = (peaks ** (1 / _GAMMA)).astype(np.float32)
+        grey = np.minimum(levels[:, :, None] * shapes[:, None], 255).astype(np.uint8)
+        width = image.shape[1]
+        offsets = 3 * (_STAMP_STEPS[:, None] * width + _STAMP_STEPS).ravel() + np.arange(3)[:, None]
+        samples = 3 * (corners[:, 1] * width + corners[:, 0])[:, None, None] + offsets
+        flat = image.reshape(-1)
+        flat[samples] = np.maximum(flat.take(samples), grey)
 
     @staticmethod
     def _shine(image: Pixels, places: Floats, peaks: Floats, disc_px: float = 0) -> None:
@@ -153,11 +186,14 @@ class NightRenderer:
         left, top = np.maximum(places.min(axis=0) - reach, 0).astype(int)
         right, bottom = (places.max(axis=0) + reach + 1).astype(int)
         part = image[top:bottom, left:right]
-        y, x = np.indices(part.shape[:2], np.float32) + 0.5
-        linear = (part / np.float32(255)) ** _GAMMA
-        for (at_x, at_y), peak in zip((places - (left, top)).tolist(), peaks, strict=True):
-            apart_px = np.maximum(np.hypot(x - at_x, y - at_y) - disc_px, 0)
-            linear += _spread(apart_px**2)[..., None] * peak.astype(np.float32)
+        x, y = places.T.astype(np.float32)[..., None]
+        across = np.arange(left + 0.5, left + part.shape[1], dtype=np.float32) - x
+        down = np.arange(top + 0.5, top + part.shape[0], dtype=np.float32) - y
+        squared_px = down[:, :, None] ** 2 + across[:, None, :] ** 2
+        if disc_px:
+            squared_px = np.maximum(np.sqrt(squared_px) - disc_px, 0) ** 2
+        added = _spread(squared_px).reshape(len(places), -1).T @ peaks.astype(np.float32)
+        linear = cv2.LUT(part, _LINEAR) + added.reshape(part.shape)
         part[:] = 255 * np.minimum(linear, 1) ** (1 / _GAMMA)
 
     def _own_boat(self, image: Pixels) -> None:
@@ -177,21 +213,24 @@ class NightRenderer:
         voyage, pose = self._voyage, self._voyage.pose(time_s)
         to_world, eye_m = voyage.eye(pose)
         image = self._background(pose.roll_deg, pose.pitch_deg, pose.heading_deg)
-        vessels = [self.lights_of(*each, eye_m, time_s) for each in voyage.present(time_s)]
+        vessels = [
+            self.lights_of(number, vessel, eye_m, time_s)
+            for number, vessel in voyage.present(time_s)
+            if (vessel.position_m(time_s) - eye_m[:2]) @ to_world[:2, 2] > -vessel.length_m
+        ]
         reflections = [glints for lights in vessels for glints in self._reflections(lights)]
-        clutter = zip(*self._clutter(eye_m), *reflections, strict=True)
-        self._stamp(image, *self._in_picture(Points(*map(np.concatenate, clutter)), to_world))
-        if self._night.moon:
-            towards = scenery.directions(*np.radians(self._night.moon)[:, None])
-            moon = Points(towards, np.array([2e3 * self._night.faintest_lux]), np.array([WHITE]))
-            disc_px = _MOON_RAD / 2 * voyage.model.focal_px
-            self._shine(image, *self._in_picture(moon, to_world), disc_px)
-        for lights in (lights for lights in vessels if len(lights.lux)):
-            self._shine(image, *self._in_picture(lights, to_world))
+        clutter = Points(
+            *map(np.concatenate, zip(*self._clutter(eye_m), *reflections, strict=True))
+        )
+        small, moon, *lit = self._in_picture([clutter, self._moon(), *vessels], to_world)
+        self._stamp(image, *small)
+        self._shine(image, *moon, disc_px=_MOON_RAD / 2 * voyage.model.focal_px)
+        for lights in lit:
+            self._shine(image, *lights)
         self._own_boat(image)
         top, left = self._rng.integers(64, size=2)
-        noise = self._noise[top : top + image.shape[0], left : left + image.shape[1]]
-        image = cv2.addWeighted(image, 1, noise, 1, -128, image)
+        for apply, noise in zip((cv2.add, cv2.subtract), self._noise, strict=True):
+            apply(image, noise[top : top + image.shape[0], left : left + image.shape[1]], image)
         if self._night.monochrome:
             return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
         return image

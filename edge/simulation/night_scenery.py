@@ -34,6 +34,9 @@ class Points(NamedTuple):
     colours: Floats
 
 
+NO_POINTS = Points(np.empty((0, 3)), np.empty(0), np.empty((0, 3)))
+
+
 def directions(bearing_rad: Floats, elevation_rad: Floats) -> Floats:
     level = np.cos(elevation_rad)
     return np.column_stack(
