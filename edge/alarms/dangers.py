@@ -97,7 +97,7 @@ def camera_threats(approach: CameraApproach, limits: Limits) -> Iterator[Threat]
 
 def plotted_threats(plotted: PlottedApproaches, limits: Limits) -> Iterator[Threat]:
     """Distances are to the hull's nearest end."""
-    half_m, tcpa_s = np.nan_to_num(plotted.length_m) / 2, plotted.tcpa_s
+    half_m, tcpa_s = np.fmax(plotted.length_m, 0) / 2, plotted.tcpa_s
     range_m, cpa_m = plotted.range_m - half_m, plotted.cpa_m - half_m
     vessels = ~plotted.doubted & (limits.minds_the_moored | ~(plotted.speed_mps < _STILL_MPS))
 
@@ -113,8 +113,11 @@ def plotted_threats(plotted: PlottedApproaches, limits: Limits) -> Iterator[Thre
             "obstacle": plotted.doubted & passes(_OBSTACLE_MISS_M, _OBSTACLE_S),
         }
 
+    holding = within(_HOLD_MARGIN, _YAW_SHARE * plotted.range_m)
+    if not any(held.any() for held in holding.values()):
+        return
     raised = within(_RAISE_MARGIN, 0)
-    for kind, held in within(_HOLD_MARGIN, _YAW_SHARE * plotted.range_m).items():
+    for kind, held in holding.items():
         for row in np.flatnonzero(held).tolist():
             yield Threat(
                 kind=kind,

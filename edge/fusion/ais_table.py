@@ -60,6 +60,7 @@ class _Heard(NamedTuple):
 
     time_s: Any = -math.inf
     kept_s: Any = math.inf
+    afloat: Any = False
     lat: Any = math.nan
     lon: Any = math.nan
     sigma_m: Any = _FIX_SIGMA_M
@@ -82,8 +83,24 @@ class _Station:
     key: Hashable
     track: SensorTrack
     heard: _Heard = _NOTHING_HEARD
+    row: int = 0  # in the columns
     # The time and place from which a velocity is worked out, if it reports none.
     base: tuple[float, float, float] | None = None
+
+
+class _Columns:
+    """Every station's numbers as arrays, which last until a station comes or goes."""
+
+    def __init__(self, stations: list[_Station]) -> None:
+        self.stations, self.tracks = stations, [station.track for station in stations]
+        numbers = itertools.chain.from_iterable(station.heard for station in stations)
+        self._table = np.fromiter(numbers, float).reshape(-1, len(_NOTHING_HEARD)).T.copy()
+        self.heard = _Heard(*self._table)
+        for row, station in enumerate(stations):
+            station.row = row
+
+    def renew(self, station: _Station) -> None:
+        self._table[:, station.row] = station.heard
 
 
 def _run_m(from_lat: float, from_lon: float, lat: float, lon: float) -> complex:
@@ -129,6 +146,7 @@ class AisTable:
         self._count = 0
         self._particulars: LRUCache[int, AisStatic] = LRUCache(2 * MOST_STATIONS)
         self._centre: OwnMotion | None = None
+        self._columns: _Columns | None = None
 
     def _all(self) -> list[_Station]:
         return list(itertools.chain.from_iterable(self._stations.values()))
@@ -137,6 +155,7 @@ class AisTable:
         self._stations[station.key].remove(station)
         self._unconfirmed.discard(station)
         self._count -= 1
+        self._columns = None
         if not self._stations[station.key]:
             del self._stations[station.key]
 
@@ -160,7 +179,13 @@ class AisTable:
         station = _Station(key=key, track=track)
         self._stations.setdefault(key, []).append(station)
         self._count += 1
+        self._columns = None
         return station
+
+    def _note(self, station: _Station, heard: _Heard) -> None:
+        station.heard = heard
+        if self._columns:
+            self._columns.renew(station)
 
     def _sender(self, report: AisPosition, time_s: float) -> _Station:
         sharing = self._stations.get(report.mmsi, [])
@@ -181,9 +206,10 @@ class AisTable:
             if station.track.kind not in _KEPT_S:
                 station.track.kind = _KINDS.get(static.ship_type or 0, "vessel")
             bow, stern, port, starboard = static.dimensions_m or (math.nan,) * 4
-            station.heard = station.heard._replace(
+            heard = station.heard._replace(
                 bow_m=bow, stern_m=stern, port_m=port, starboard_m=starboard
             )
+            self._note(station, heard)
 
     @staticmethod
     def _worked_velocity_mps(station: _Station, time_s: float, lat: float, lon: float) -> complex:
@@ -212,14 +238,16 @@ class AisTable:
             )
         course_deg = report.cog if (report.sog or 0) > _STEERAGE_KN else None
         heading_deg = course_deg if report.heading is None else report.heading
-        station.heard = heard._replace(
+        track.afloat = report.station not in ("base", "aircraft") and not report.virtual
+        heard = heard._replace(
             time_s=time_s,
+            afloat=track.afloat,
             kept_s=_UNCONFIRMED_KEPT_S if station in self._unconfirmed else _kept_s(report),
             sigma_m=_LONG_RANGE_SIGMA_M if coarse else _FIX_SIGMA_M,
             heading_rad=math.nan if heading_deg is None else math.radians(heading_deg),
             usual_longest_m=_CLASS_B_USUAL_LONGEST_M if report.station == "class_b" else math.nan,
         )
-        track.afloat = report.station not in ("base", "aircraft") and not report.virtual
+        self._note(station, heard)
         if report.station in _KEPT_S:
             track.kind = report.station
         if report.station == "beacon":
@@ -247,14 +275,14 @@ class AisTable:
             return
         station.track.beacon = "test" if alert.status == "test" else "distress"
         kept_s = _TEST_KEPT_S if alert.status == "test" else math.inf
-        station.heard = station.heard._replace(time_s=time_s, kept_s=kept_s)
+        heard = station.heard._replace(time_s=time_s, kept_s=kept_s, north_mps=0.0, east_mps=0.0)
         if alert.lat is not None and alert.lon is not None:
-            station.heard = station.heard._replace(lat=alert.lat, lon=alert.lon)
+            heard = heard._replace(lat=alert.lat, lon=alert.lon)
         elif not known and self._centre and self._centre.plane:
             # With no place of its own, it went over where we are.
             lat, lon = self._centre.plane.lat_lon(np.zeros(2)).tolist()
-            station.heard = station.heard._replace(lat=lat, lon=lon)
-        station.heard = station.heard._replace(north_mps=0.0, east_mps=0.0)
+            heard = heard._replace(lat=lat, lon=lon)
+        self._note(station, heard)
 
     def hear(self, readings: Readings) -> None:
         for record in readings.records:
@@ -276,22 +304,17 @@ class AisTable:
 
     def report(self, own: OwnMotion) -> Report | None:
         self._centre = own
-        stations = self._all()
-        if silent := [s for s in stations if own.time_s - s.heard.time_s > s.heard.kept_s]:
-            for station in silent:
-                self._remove(station)
-            stations = self._all()
-        if not stations:
+        columns = self._columns or _Columns(self._all())
+        silent = np.flatnonzero(own.time_s - columns.heard.time_s > columns.heard.kept_s)
+        for row in silent.tolist():
+            self._remove(columns.stations[row])
+        columns = self._columns = _Columns(self._all()) if len(silent) else columns
+        if not columns.stations:
             return None
-        numbers = itertools.chain.from_iterable(station.heard for station in stations)
-        heard = _Heard(*np.fromiter(numbers, float).reshape(len(stations), -1).T)
-        report = Report(
-            tracks=[station.track for station in stations], estimates=_reckon(heard, own)
-        )
-        for row, station in enumerate(stations) if self._unconfirmed else ():
-            if station in self._unconfirmed:
-                station.track.listed = bool(report.estimates.range_m[row] < _UNCONFIRMED_LISTED_M)
-        return report
+        estimates = _reckon(columns.heard, own)
+        for station in self._unconfirmed:
+            station.track.listed = bool(estimates.range_m[station.row] < _UNCONFIRMED_LISTED_M)
+        return Report(tracks=columns.tracks, estimates=estimates)
 
 
 def _reckon(heard: _Heard, own: OwnMotion) -> Estimates:
@@ -317,8 +340,8 @@ def _reckon(heard: _Heard, own: OwnMotion) -> Estimates:
     if own.plane:
         # North there is not quite north here.
         swing = np.exp(-1j * own.plane.convergence_rad(heard.lon))
-        reported_m = own.plane.north_east(np.column_stack([heard.lat, heard.lon])) @ (1, 1j)
-        offset_m, velocity = reported_m + run_m * swing, velocity * swing
+        north_m, east_m = own.plane.north_east(np.array([heard.lat, heard.lon]).T).T
+        offset_m, velocity = north_m + 1j * east_m + run_m * swing, velocity * swing
     plots = Plots(
         measured_s=heard.time_s,
         offset_m=offset_m,
@@ -331,6 +354,7 @@ def _reckon(heard: _Heard, own: OwnMotion) -> Estimates:
         beam_m=heard.port_m + heard.starboard_m,
     )
     estimates = estimates_of(plots, own)
+    estimates.plotted = heard.afloat > 0
     estimates.usual_longest_m = heard.usual_longest_m
     estimates.lat = heard.lat + run_m.real / _DEGREE_M
     estimates.lon = signed_deg(heard.lon + run_m.imag / _DEGREE_M / np.cos(np.radians(heard.lat)))

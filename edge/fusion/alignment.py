@@ -22,7 +22,7 @@ _MOUNTING_SIGMA_RAD, _RADAR_SIGMA_RAD = math.radians(1.5), math.radians(1.0)
 _LEAST_SIGMA_RAD = math.radians(0.5)
 # Deviation changes as we turn, and mountings do not.
 _COMPASS_MEMORY_S, _MOUNTING_MEMORY_S = 600.0, 6 * 3600.0
-_MOST_WITNESSES = 48
+_MOST_WITNESSES, _SOLVED_EVERY_S = 48, 0.9
 _FADING = 0.99  # of a witness's best testimony, each time that it gives a worse one
 _COMPASS, _RADAR, _FIRST_CAMERA = range(3)
 
@@ -43,11 +43,12 @@ class Alignment:
         for index, camera in enumerate(cameras):
             self._models[camera] = axes[_COMPASS] + axes[_FIRST_CAMERA + index]
         self._radar_model: Floats = axes[_COMPASS] + axes[_RADAR]
+        self._no_model = np.zeros(len(axes))
         self._prior = np.zeros_like(axes)
         self._prior[_RADAR, _RADAR] = _RADAR_SIGMA_RAD**2
         differences = np.eye(count) - 1 / max(count, 1)
         self._prior[_FIRST_CAMERA:, _FIRST_CAMERA:] = _MOUNTING_SIGMA_RAD**2 * differences
-        self._now_s = 0.0
+        self._now_s, self._solved_s = 0.0, -math.inf
         self._witnesses: TLRUCache[tuple[SensorId, SensorTrack], Testimony] = TLRUCache(
             _MOST_WITNESSES, self._expiry_s, lambda: self._now_s
         )
@@ -60,11 +61,14 @@ class Alignment:
     def _model(self, sensor: SensorId) -> Floats:
         if sensor.kind == "radar":
             return self._radar_model
-        return self._models.get(sensor, 0 * self._radar_model)
+        return self._models.get(sensor, self._no_model)
 
     def solve(self, now_s: float, compass_error_rad: float) -> None:
         """Least squares, in a form that allows a prior with no inverse."""
-        self._now_s = now_s
+        unchanged = self._prior[_COMPASS, _COMPASS] == compass_error_rad**2
+        if unchanged and 0 <= now_s - self._solved_s < _SOLVED_EVERY_S:
+            return
+        self._now_s = self._solved_s = now_s
         self._prior[_COMPASS, _COMPASS] = compass_error_rad**2
         self._counted = dict(self._witnesses.items())
         self._covariance, self._errors_rad = self._prior, np.zeros(len(self._prior))

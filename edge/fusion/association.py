@@ -21,7 +21,9 @@ from edge.messages.targets import SensorId
 
 # Scores are averaged over the first time, and count after the second.
 _MEMORY_S, _LEAST_HISTORY_S = 1.5, 1.0
-_LONGEST_STEP_S = 0.5
+# While the same tracks go on, and none is young, they are compared only this often.
+_SETTLED_STEP_S = 0.9
+_FIRST_STEP_S, _LONGEST_STEP_S = 0.5, 1.0
 # Log-odds by which a new pair must beat every other reading; the head start of a standing pair;
 # and the lead, with that start, under which it parts.
 _LEAD, _LOYALTY, _STILL_LEADS = 2.5, 3.0, 3.5
@@ -116,12 +118,14 @@ class Association:
         self._alignment = alignment
         self._pairs: dict[frozenset[SensorTrack], _Pair] = {}
         self._time_s = -math.inf
+        self._compared: tuple[list[SensorTrack], list[Channel]] = [], []
+        self._found = Associations(links=[], unlike=set(), pending=set())
         self.knocks: defaultdict[SensorId, KnockDetector] = defaultdict(KnockDetector)
 
     def _candidates(self, report: Report) -> Ints:
         """Rows of pairs of tracks, of which the first is a camera's or else a radar's."""
         tracks, estimates = report
-        seekers = [row for row, t in enumerate(tracks) if t.sensor.kind in ("camera", "radar")]
+        seekers = np.flatnonzero(estimates.sighted).tolist()
         if not seekers or len(tracks) < 2:
             return np.empty((0, 2), int)
         nearest = np.argsort(estimates.range_m, kind="stable")[: _MOST_PLOTTED + len(seekers)]
@@ -193,8 +197,10 @@ class Association:
                 hopeless.add((first_row, second_row))
                 continue
             each = self._pairs[key] = before.get(key) or _Pair()
-            each.history_s += step_s
-            weight = step_s / min(each.history_s, _MEMORY_S)
+            # A pair's first score is of one moment, however long ago the last comparison was.
+            counted_s = step_s if each.history_s else min(step_s, _FIRST_STEP_S)
+            each.history_s += counted_s
+            weight = counted_s / min(each.history_s, _MEMORY_S)
             prior = scoring.prior_odds(first, second, report.estimates.range_m[second_row])
             prior += scoring.appearance_odds(first, second)
             each.score += weight * (prior + alike[index] + by_bearing[index] - each.score)
@@ -241,6 +247,15 @@ class Association:
                 self.knocks[camera].note(vessel, residual_rad)
 
     def update(self, report: Report, now_s: float) -> Associations:
+        """Gives the very same answer as last time, if it has not compared them anew."""
+        sighted = [report.tracks[row] for row in np.flatnonzero(report.estimates.sighted).tolist()]
+        compared = report.tracks, [channel(track) for track in sighted]
+        young = any(now_s - track.born_s < _PENDING_S + _SETTLED_STEP_S for track in sighted)
+        if young or compared != self._compared or not 0 <= now_s - self._time_s < _SETTLED_STEP_S:
+            self._compared, self._found = compared, self._compare(report, now_s)
+        return self._found
+
+    def _compare(self, report: Report, now_s: float) -> Associations:
         hopeless = self._score(report, self._candidates(report), now_s)
         self._link(report.tracks, now_s)
         self._look_for_knocks(report.tracks)

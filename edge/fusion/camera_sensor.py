@@ -2,6 +2,8 @@
 
 import cmath
 import math
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from edge.config.camera import Camera
 from edge.config.settings import Config
 from edge.fusion.contacts import Contact, Contacts, boxes_of
 from edge.fusion.coverage import CameraWatch
-from edge.fusion.measurements import measure
+from edge.fusion.measurements import outlines
 from edge.fusion.own import OwnMotion, own_velocity_mps
 from edge.fusion.polar_filter import BEARING, BEARING_RATE, MOTION, SIZES
 from edge.fusion.sensor_tracks import INTERVAL_SIGMAS, Estimates, Report
@@ -57,38 +59,55 @@ _LIGHT_NAMES: dict[int, Lights] = {
 }
 
 
+class _Motion(NamedTuple):
+    """One track's row of `Rates`."""
+
+    bearing_rate: float
+    range_rate: float
+    inverse_range: float
+
+
+def _rows(rates: Rates) -> Iterator[_Motion]:
+    return map(_Motion, *(column.tolist() for column in rates))
+
+
 class CameraReport(NamedTuple):
     report: Report
     approaches: list[CameraApproach]  # for each track
 
 
+@cache
+def _lights_named(colours: int) -> Lights | None:
+    return next((name for each, name in _LIGHT_NAMES.items() if colours & each == each), None)
+
+
 def _describe(contact: Contact, tracks: Tracks, row: int, camera_id: str) -> None:
     track, colours = contact.track, int(tracks.lights[row])
-    left, top, right, bottom = tracks.boxes[row].round(1).tolist()
+    left, top, right, bottom = (round(edge, 1) for edge in tracks.boxes[row].tolist())
     track.view = CameraView(
         camera_id=camera_id,
-        track_id=contact.track_id,
+        track_id=contact.key.track_id,
         box=(left, top, right, bottom),
         measured=bool(tracks.measured[row]),
     )
-    track.kind = "buoy" if colours & LightColour.FLASHING else KINDS[tracks.kinds[row]]
-    track.lights = next((name for c, name in _LIGHT_NAMES.items() if colours & c == c), None)
+    track.kind = "buoy" if colours and colours & LightColour.FLASHING else KINDS[tracks.kinds[row]]
+    track.lights = _lights_named(colours)
     to_edge_px = min(left, tracks.motion.frame.width - right)
     near_edge = to_edge_px < _NEAR_EDGE_PX + _NEAR_EDGE_SHARE * (right - left)
-    track.partial = bool(tracks.hidden[row] or tracks.cut[row].any() or near_edge)
+    track.partial = bool(tracks.hidden[row] or near_edge or any(tracks.cut[row].tolist()))
     track.tapped = bool(tracks.tapped[row])
-    track.doubted = bool(tracks.verdict[row] == Verdict.DOUBTED) and not track.tapped
-    if tracks.verdict[row] == Verdict.CONFIRMED or track.tapped:
+    verdict = int(tracks.verdict[row])
+    track.doubted = verdict == Verdict.DOUBTED and not track.tapped
+    if verdict == Verdict.CONFIRMED or track.tapped:
         contact.ashore = 0.0
     contact.light_growth_per_s = float(tracks.growth_per_s[row]) * track.lit
-    both = colours & _SIDELIGHTS == _SIDELIGHTS
     since_s = min(contact.sidelights_since_s, contact.tracked_s)
-    contact.sidelights_since_s = since_s if both else math.inf
+    contact.sidelights_since_s = since_s if track.lights == "red_and_green" else math.inf
 
 
-def _could_grow(contact: Contact, mean: Rates, sigma: Rates) -> bool:
+def _could_grow(contact: Contact, mean: _Motion, sigma: _Motion) -> bool:
     """Whether it is on the water, and near enough to be closing as fast as it seems to."""
-    nearest = np.maximum(mean.inverse_range, 0) + 2 * sigma.inverse_range
+    nearest = max(mean.inverse_range, 0) + 2 * sigma.inverse_range
     return contact.on_water and bool(-mean.range_rate < _FASTEST_CLOSING_MPS * nearest)
 
 
@@ -107,12 +126,14 @@ def _courses(estimates: Estimates, draws: Rates, own: OwnMotion, settled: Mask) 
     ranges_m = 1 / np.maximum(draws.inverse_range, _FARTHEST_DRAW / range_m[:, None])
     towards = np.exp(1j * estimates.true_bearing_rad)[:, None]
     velocities = (draws.range_rate + 1j * draws.bearing_rate) * ranges_m * towards
-    mean = velocities.mean(axis=1)
+    count = velocities.shape[1]
+    mean = velocities.sum(axis=1) / count
     errors = velocities - mean[:, None]
+    north, east = errors.real, errors.imag
     estimates.velocity_mps = mean + own.velocity_mps
-    estimates.velocity_nn = (errors.real**2).mean(axis=1) + own.velocity_sigma_mps**2
-    estimates.velocity_ne = (errors.real * errors.imag).mean(axis=1)
-    estimates.velocity_ee = (errors.imag**2).mean(axis=1) + own.velocity_sigma_mps**2
+    estimates.velocity_nn = np.vecdot(north, north) / count + own.velocity_sigma_mps**2
+    estimates.velocity_ne = np.vecdot(north, east) / count
+    estimates.velocity_ee = np.vecdot(east, east) / count + own.velocity_sigma_mps**2
 
     miss_share, tcpas_s = draws.closest_approach()
     cpa_m, cpa_sigma_m = _median_and_sigma(miss_share * ranges_m)
@@ -143,7 +164,7 @@ class CameraSensor:
         self.watch.hear(tracks)
         # A frozen picture is no evidence that anything is still there.
         if self.watch.tracks(tracks.motion.frame.time_s):
-            self._contacts.update(view, tracks, own_velocity_mps(self._ship, view.time_s))
+            self._contacts.update(view, tracks, partial(own_velocity_mps, self._ship, view.time_s))
             self._newest = tracks
 
     def _motions(self, view: Viewpoint) -> tuple[Rates, Floats]:
@@ -178,17 +199,17 @@ class CameraSensor:
             contact.track.view, contact.track.aimed = None, view.camera.calibrated
         if self.watch.tracks(now_s) and (tracks := self._newest) and len(tracks.ids):
             place = {contact: index for index, contact in enumerate(contacts)}
-            rows = []
-            for row, contact in enumerate(self._contacts.of(tracks)):
+            rows = np.array([place[contact] for contact in self._contacts.newest])
+            for row, contact in enumerate(self._contacts.newest):
                 _describe(contact, tracks, row, self.id.key)
-                rows.append(place[contact])
-            seen = measure(view, boxes_of(tracks, np.arange(len(rows)), tracks.boxes))
+            seen = outlines(view, boxes_of(tracks, np.arange(len(rows)), tracks.boxes))
             bearing[rows], sigma[rows], sizes[rows] = seen.bearing, seen.bearing_sigma, seen.sizes
             size_sigma[rows], unseen_sigma[rows] = seen.jitter[:, 0], seen.unseen_sigma
         sizes[[contact.track.lit or contact.track.tapped for contact in contacts]] = math.nan
         return Estimates.of(
             len(contacts),
-            measured_s=[contact.detected_s for contact in contacts],
+            measured_s=np.array([contact.detected_s for contact in contacts]),
+            sighted=np.ones(len(contacts), bool),
             relative_bearing_rad=bearing,
             bearing_sigma_rad=sigma,
             relative_sigma_rad=np.hypot(sigma, unseen_sigma),
@@ -247,8 +268,9 @@ class CameraSensor:
 
         estimates.time_to_contact_s = np.full(len(contacts), math.nan)
         approaches = []
-        for row, contact in enumerate(contacts):
-            mean, sigma = (Rates(*(each[row] for each in rates)) for rates in (means, sigmas))
+        sizes_rad = np.fmax(estimates.width_rad, estimates.height_rad).tolist()
+        motions = zip(contacts, _rows(means), _rows(sigmas), strict=True)
+        for row, (contact, mean, sigma) in enumerate(motions):
             could_grow = _could_grow(contact, mean, sigma)
             grown = now_s - contact.grown_s < _GROWN_FOR_S or contact.light_growth_per_s > 0
             if could_grow and grown and mean.range_rate < -2 * sigma.range_rate:
@@ -262,7 +284,7 @@ class CameraSensor:
                 steadied=steadied,
                 ranged=contact.ranged and contact.on_water,
                 grows=could_grow and grown,
-                size_rad=float(np.fmax(estimates.width_rad[row], estimates.height_rad[row])),
+                size_rad=sizes_rad[row],
                 surge_per_s=contact.surge_per_s if could_grow else 0.0,
                 sidelights_s=max(contact.tracked_s - contact.sidelights_since_s, 0.0),
             )

@@ -2,7 +2,9 @@
 
 import cmath
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import TTLCache
@@ -35,10 +37,17 @@ _SURGE_LOG_FACTOR = 0.3
 _ASHORE_RAD, _ASHORE_SHARE, _ASHORE_MEMORY_S = 0.008, 0.2, 3.0
 
 
+class _Key(NamedTuple):
+    """A track that has passed to another vessel is another contact."""
+
+    track_id: int
+    generation: int
+
+
 @dataclass(slots=True, eq=False, kw_only=True)
 class Contact:
     track: SensorTrack
-    track_id: int
+    key: _Key
     tracked_s: float
     detected_s: float
     watched_since_s: float
@@ -71,9 +80,8 @@ def boxes_of(tracks: Tracks, rows: Ints, corners: Floats) -> Boxes:
     )
 
 
-def _keys(tracks: Tracks) -> list[tuple[int, int]]:
-    """A track that has passed to another vessel is another contact."""
-    return list(zip(tracks.ids.tolist(), tracks.generation.tolist(), strict=True))
+def _keys(tracks: Tracks) -> list[_Key]:
+    return list(map(_Key, tracks.ids.tolist(), tracks.generation.tolist()))
 
 
 def _ashore(view: Viewpoint, tracks: Tracks, corners: Floats) -> Floats:
@@ -91,27 +99,25 @@ class Contacts:
     def __init__(self, camera_id: str) -> None:
         self._sensor = SensorId("camera", camera_id)
         self._frame_s = 0.0
-        self._known: TTLCache[tuple[int, int], Contact] = TTLCache(
-            _MOST_REMEMBERED, _REMEMBERED_S, lambda: self._frame_s
+        self._departed: TTLCache[_Key, SensorTrack] = TTLCache(
+            _MOST_REMEMBERED, _REMEMBERED_S - _COASTED_S, lambda: self._frame_s
         )
         # Those whose filters still run, with a row of the filters for each.
         self.followed: list[Contact] = []
         self.filters = Filters(np.empty((0, STATES)), np.empty((0, STATES, STATES)))
         self.time_s = -math.inf  # of the filters
+        self.newest: list[Contact] = []  # for each row of the last tracks
         self._epoch, self._own_mps = 0, complex(math.nan)
-
-    def of(self, tracks: Tracks) -> list[Contact]:
-        """For each row of the tracks that were last given to `update`."""
-        return [self._known[key] for key in _keys(tracks)]
 
     def _keep(self, which: list[bool]) -> None:
         if not all(which):
+            for contact in (c for c, kept in zip(self.followed, which, strict=True) if not kept):
+                self._departed[contact.key] = contact.track
             self.followed = [c for c, kept in zip(self.followed, which, strict=True) if kept]
             self.filters = Filters(*(part[which] for part in self.filters))
 
     def _advance(self, view: Viewpoint, own_mps: complex) -> None:
         now_s = view.time_s
-        self._keep([now_s - contact.tracked_s < _COASTED_S for contact in self.followed])
         change_mps = own_mps - self._own_mps
         felt = view.steadied_by == "compass" and not cmath.isnan(change_mps)
         if self.followed:
@@ -120,41 +126,42 @@ class Contacts:
                 polar_filter.forget_bearings(self.filters)
         self.time_s, self._epoch, self._own_mps = now_s, view.epoch, own_mps
 
-    def _start(self, view: Viewpoint, tracks: Tracks, rows: Ints) -> None:
+    def _start(self, view: Viewpoint, tracks: Tracks, rows: list[int]) -> list[Contact]:
         """A new filter for each. One that the tracker has brought back is the same sensor track."""
-        keys, now_s = _keys(tracks), view.time_s
-        for row in rows.tolist():
-            known = self._known.get(keys[row])
-            contact = self._known[keys[row]] = Contact(
-                track=known.track if known else SensorTrack(sensor=self._sensor, born_s=now_s),
-                track_id=keys[row][0],
+        keys, now_s, started = _keys(tracks), view.time_s, []
+        for row in rows:
+            track = self._departed.pop(keys[row], None)
+            contact = Contact(
+                track=track or SensorTrack(sensor=self._sensor, born_s=now_s),
+                key=keys[row],
                 tracked_s=now_s,
                 detected_s=now_s,
                 watched_since_s=now_s,
             )
             contact.track.lit = bool(tracks.kinds[row] == LIGHT)
-            self.followed.append(contact)
-        seen = measure(view, boxes_of(tracks, rows, tracks.boxes))
+            started.append(contact)
+        self.followed += started
+        seen = measure(view, boxes_of(tracks, np.array(rows), tracks.boxes))
         fresh = polar_filter.born(seen, math.radians(view.yaw_deg))
         self.filters = Filters(*map(np.concatenate, zip(self.filters, fresh, strict=True)))
+        return started
 
-    def _unfollowed(self, tracks: Tracks) -> Ints:
-        """Rows with no filter, or with one for an outline where there are now lights, or back."""
-        contacts = [self._known.get(key) for key in _keys(tracks)]
-        changed = {
-            contact
-            for contact, lit in zip(contacts, (tracks.kinds == LIGHT).tolist(), strict=True)
-            if contact and contact.track.lit != lit
-        }
+    def _followed_as(self, tracks: Tracks) -> list[Contact | None]:
+        """For each row. A filter for an outline does not serve for lights, nor the other way."""
+        by_key = {contact.key: contact for contact in self.followed}
+        contacts = [by_key.get(key) for key in _keys(tracks)]
+        lit = (tracks.kinds == LIGHT).tolist()
+        changed = [c for c, now in zip(contacts, lit, strict=True) if c and c.track.lit != now]
+        if not changed:
+            return contacts
         self._keep([contact not in changed for contact in self.followed])
-        followed = set(self.followed)
-        return np.flatnonzero([contact not in followed for contact in contacts])
+        return [None if contact in changed else contact for contact in contacts]
 
     def _note(
         self, contacts: list[Contact], boxes: Boxes, seen: Measurements, ashore: Floats
     ) -> None:
         now_s = self.time_s
-        log_sizes, jitters = np.log(seen.sizes).tolist(), seen.jitter.mean(axis=1).tolist()
+        log_sizes, jitters = np.log(seen.sizes).tolist(), seen.jitter.tolist()
         for row, contact in enumerate(contacts):
             since_s, contact.detected_s = now_s - contact.detected_s, now_s
             grown_sigma = contact.lasting_sigma * _LASTING_GROWTH ** min(since_s, _COASTED_S)
@@ -162,7 +169,9 @@ class Contacts:
             contact.lasting_sigma = min(sigma, grown_sigma)
             if boxes.lit[row]:
                 continue
-            contact.ashore += (ashore[row] - contact.ashore) * min(since_s / _ASHORE_MEMORY_S, 1)
+            contact.ashore += (float(ashore[row]) - contact.ashore) * min(
+                since_s / _ASHORE_MEMORY_S, 1
+            )
             left, top, right, bottom = boxes.cut[row].tolist()
             sample = Sample(
                 time_s=now_s,
@@ -170,7 +179,7 @@ class Contacts:
                 log_height=log_sizes[row][1],
                 width_whole=not (left or right or boxes.hidden[row]),
                 height_whole=not (top or bottom),
-                jitter=jitters[row],
+                jitter=sum(jitters[row]) / 2,
             )
             contact.sizes.add(sample)
 
@@ -200,10 +209,9 @@ class Contacts:
         corners = np.where(undetected[:, None], tracks.boxes, tracks.detected)
         boxes = boxes_of(tracks, rows, corners)
         seen = measure(view, boxes)
-        every = self.of(tracks)
-        contacts = [every[row] for row in rows.tolist()]
+        contacts = [self.newest[row] for row in rows.tolist()]
         place = {contact: index for index, contact in enumerate(self.followed)}
-        places = [place[contact] for contact in contacts]
+        places = np.array([place[contact] for contact in contacts])
         filters = Filters(*(part[places] for part in self.filters))
         steadied = view.steadied_by != "unavailable"
         polar_filter.correct(filters, seen, math.radians(view.yaw_deg) if steadied else None)
@@ -211,21 +219,24 @@ class Contacts:
         self._note(contacts, boxes, seen, _ashore(view, tracks, boxes.corners))
         self._check_growth()
 
-    def update(self, view: Viewpoint, tracks: Tracks, own_mps: complex) -> None:
+    def update(self, view: Viewpoint, tracks: Tracks, own_mps: Callable[[], complex]) -> None:
+        """`own_mps` gives our velocity, which most frames do not need."""
         self._frame_s = view.time_s
         if view.time_s < self.time_s - _COASTED_S:  # the clock has begun again
             self._keep([False] * len(self.followed))
             self.time_s = -math.inf
         has_news = tracks.searched or tracks.tapped.any() or (tracks.kinds == LIGHT).any()
         due = has_news and view.time_s - self.time_s >= _LEAST_STEP_S
-        if due or len(self._unfollowed(tracks)):
-            if view.time_s > self.time_s:
-                self._advance(view, own_mps)
-            if len(rows := self._unfollowed(tracks)):
-                self._start(view, tracks, rows)
+        self._keep([view.time_s - contact.tracked_s < _COASTED_S for contact in self.followed])
+        contacts = self._followed_as(tracks)
+        new_rows = [row for row, contact in enumerate(contacts) if contact is None]
+        if (due or new_rows) and view.time_s > self.time_s:
+            self._advance(view, own_mps())
+        started = iter(self._start(view, tracks, new_rows) if new_rows else ())
+        self.newest = [contact or next(started) for contact in contacts]
+        if due or new_rows:
             self._correct(view, tracks)
-        for row, key in enumerate(_keys(tracks)):
-            contact = self._known[key] = self._known[key]  # which keeps it from expiring
+        for row, contact in enumerate(self.newest):
             contact.tracked_s = view.time_s
             if tracks.embeddings is not None and np.isfinite(tracks.embeddings[row, 0]):
                 contact.track.embedding = tracks.embeddings[row]

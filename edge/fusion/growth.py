@@ -6,9 +6,10 @@ goes on through the whole of a span, in width and height together.
 """
 
 import math
-from collections import deque
+from bisect import bisect_left
+from collections.abc import Sequence
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _SPANS_S = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 _SAMPLE_S = 0.19
@@ -40,53 +41,61 @@ class Growth(NamedTuple):
         return self.log_factor / self.span_s
 
 
-def _rise(thirds: list[list[float]]) -> tuple[float, bool]:
+def _rise(sizes: Sequence[float], third: int) -> tuple[float, bool]:
     """From the first third to the last, and whether that was steady and not a step."""
-    first, middle, last = map(median, thirds)
+    first, middle, last = median(sizes[:third]), median(sizes[third:-third]), median(sizes[-third:])
     return last - first, min(middle - first, last - middle) > _LEAST_HALF * (last - first)
-
-
-def _growth(samples: list[Sample]) -> Growth | None:
-    third = len(samples) // 3
-    thirds = samples[:third], samples[third:-third], samples[-third:]
-    widening, widens = _rise([[sample.log_width for sample in part] for part in thirds])
-    rising, rises = _rise([[sample.log_height for sample in part] for part in thirds])
-    width_whole = 2 * sum(sample.width_whole for sample in samples) > len(samples)
-    height_whole = 2 * sum(sample.height_whole for sample in samples) > len(samples)
-    least, most = _WIDTH_RATIOS
-    span_s = thirds[2][third // 2].time_s - thirds[0][third // 2].time_s
-    needed = _CLEAR_JITTERS * samples[len(samples) // 2].jitter
-    needed *= math.sqrt(1 + _JITTER_MEMORY_S / span_s)
-    if width_whole and height_whole:
-        grown = (widening + rising) / 2
-        sound = widens and rises and least * rising < widening < most * rising
-        needed /= math.sqrt(2)
-    elif height_whole:
-        grown, sound = rising, rises and widening < most * rising
-    else:
-        grown, sound = widening, widens and width_whole
-    if not sound or grown < needed:
-        return None
-    return Growth(log_factor=grown, span_s=span_s)
 
 
 class SizeHistory:
     def __init__(self) -> None:
-        self._samples: deque[Sample] = deque(maxlen=round(_SPANS_S[-1] / _SAMPLE_S))
+        # A list for each of a sample's fields.
+        self._columns: list[list[Any]] = [[] for _ in Sample._fields]
 
     def add(self, sample: Sample) -> None:
-        if not self._samples or sample.time_s - self._samples[-1].time_s >= _SAMPLE_S:
-            self._samples.append(sample)
+        times_s = self._columns[0]
+        if times_s and sample.time_s - times_s[-1] < _SAMPLE_S:
+            return
+        expired = bisect_left(times_s, sample.time_s - _SPANS_S[-1])
+        for column, value in zip(self._columns, sample, strict=True):
+            del column[:expired]
+            column.append(value)
+
+    def _growth(self, first: int) -> Growth | None:
+        """From that sample to the last."""
+        times_s, widths, heights, widths_whole, heights_whole, jitters = (
+            column[first:] for column in self._columns
+        )
+        count = len(times_s)
+        third = count // 3
+        width_whole, height_whole = 2 * sum(widths_whole) > count, 2 * sum(heights_whole) > count
+        rising, rises = _rise(heights, third)
+        if height_whole and not rises:
+            return None
+        widening, widens = _rise(widths, third)
+        least, most = _WIDTH_RATIOS
+        span_s = times_s[count - third + third // 2] - times_s[third // 2]
+        needed = _CLEAR_JITTERS * jitters[count // 2] * math.sqrt(1 + _JITTER_MEMORY_S / span_s)
+        if width_whole and height_whole:
+            grown = (widening + rising) / 2
+            sound = widens and least * rising < widening < most * rising
+            needed /= math.sqrt(2)
+        elif height_whole:
+            grown, sound = rising, widening < most * rising
+        else:
+            grown, sound = widening, widens and width_whole
+        if not sound or grown < needed:
+            return None
+        return Growth(log_factor=grown, span_s=span_s)
 
     def growths(self) -> list[Growth]:
         """Over each span in which its growth stands clear of jitter, the shortest first."""
-        found = []
-        for span_s in _SPANS_S if self._samples else ():
-            since_s = self._samples[-1].time_s - span_s
-            samples = [sample for sample in self._samples if sample.time_s >= since_s]
-            watched = len(samples) >= 3 and samples[-1].time_s - samples[0].time_s > span_s / 2
-            if watched and (growth := _growth(samples)):
+        found, times_s = [], self._columns[0]
+        for span_s in _SPANS_S if times_s else ():
+            first = bisect_left(times_s, times_s[-1] - span_s)
+            watched = len(times_s) - first >= 3 and times_s[-1] - times_s[first] > span_s / 2
+            if watched and (growth := self._growth(first)):
                 found.append(growth)
-            if len(samples) == len(self._samples):
+            if first == 0:
                 break
         return found

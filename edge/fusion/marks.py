@@ -9,7 +9,6 @@ from edge.fusion.viewpoint import Viewpoint
 from edge.geometry.arrays import Floats
 from edge.messages.targets import CameraView, Target
 
-_MARKED_WITHIN_M = 10_000
 # The cosine of the angle from the lens's axis past which its model means nothing.
 _LEAST_AHEAD = 0.3
 
@@ -20,9 +19,8 @@ def mark_unseen(view: Viewpoint, error_rad: float, targets: list[Target], places
     level_m = places_m * cmath.exp(1j * (error_rad - math.radians(view.yaw_deg)))
     level_m -= complex(mount.forward_m, mount.starboard_m)
     below_m = np.full(len(level_m), camera.height_m(view.roll_deg, view.pitch_deg))
-    rays = np.column_stack([level_m.real, level_m.imag, below_m]) @ view.to_level
-    range_m = np.abs(level_m)
-    rows = np.flatnonzero((rays[:, 2] > _LEAST_AHEAD * range_m) & (range_m < _MARKED_WITHIN_M))
+    rays = np.array([level_m.real, level_m.imag, below_m]).T @ view.to_level
+    rows = np.flatnonzero(rays[:, 2] > _LEAST_AHEAD * np.abs(level_m))
     points = camera.pixels(rays[rows])
     inside = ((points > 0) & (points < camera.size)).all(axis=1)
     for row, (x, y) in zip(rows[inside].tolist(), points[inside].round().tolist(), strict=True):

@@ -41,8 +41,6 @@ class Measurements(NamedTuple):
     """Radians, with a row for each box. An infinite sigma is a thing that the box cannot show."""
 
     bearing: Floats  # of the middle of the box
-    bearing_sigma: Floats  # as that of the middle of what shows
-    unseen_sigma: Floats  # and how far the vessel's own middle may be from that
     sound_side: Floats  # -1 if only its port edge is its own, 1 if only its starboard, else 0
     edge_sigma: Floats  # of the middle or that edge, as a steady point on the vessel
     sizes: Floats  # width and height of the box
@@ -52,60 +50,107 @@ class Measurements(NamedTuple):
     inverse_range_sigma: Floats
 
 
-def _foot_sigma_px(view: Viewpoint, sizes_px: Floats, tilt_rad: float, side_cut: Mask) -> Floats:
-    frame_width = view.camera.size[0]
-    width_px, height_px = sizes_px.T
+class Outlines(NamedTuple):
+    """Radians, with a row for each box."""
+
+    bearing: Floats  # of the middle of the box
+    bearing_sigma: Floats  # as that of the middle of what shows
+    unseen_sigma: Floats  # and how far the vessel's own middle may be from that
+    sizes: Floats  # width and height of the box
+    jitter: Floats  # of those, as shares
+    foot: Floats  # how far its lower edge dips below the horizontal
+    sizes_px: Floats  # as if the boat were upright
+    tilt_rad: float  # of the picture
+
+
+class _Sigmas(NamedTuple):
+    """Of one box."""
+
+    edge_rad: float
+    width_share: float
+    height_share: float
+    foot_px: float
+
+
+def outlines(view: Viewpoint, boxes: Boxes) -> Outlines:
+    down_x, down_y = view.to_level[2, :2].tolist()
+    angle_rad = math.atan2(down_x, down_y)
+    sine, cosine = math.sin(angle_rad), math.cos(angle_rad)
+    tilt_rad = min(abs(angle_rad), _MOST_TILT_RAD)
+    sizes_px = np.maximum(geometry.unturned(geometry.sizes(boxes.corners), tilt_rad), 1e-3)
+    # From the middle to the port edge, the starboard edge, the top and the foot.
+    reaches = np.array([
+        [-cosine, sine, cosine, -sine, 0, 0, 0, 0],
+        [0, 0, 0, 0, -sine, -cosine, sine, cosine],
+    ])  # fmt: skip
+    points = geometry.centres(boxes.corners)[:, None] + (sizes_px @ reaches).reshape(-1, 4, 2) / 2
+    bearings, dips = view.angles(points.reshape(-1, 2))
+    port, starboard, top, foot = bearings[::4], bearings[1::4], dips[2::4], dips[3::4]
+    width = (starboard - port) % math.tau
+    side_cut = boxes.cut[:, 0] | boxes.cut[:, 2]
+    unseen_share = np.maximum(_HIDDEN_CENTRE_SHARE * boxes.hidden, _CUT_CENTRE_SHARE * side_cut)
+    mount_rad = _MOUNT_YAW_ERROR_RAD if view.levelled else _UNLEVELLED_RAD
+    return Outlines(
+        bearing=port + width / 2,
+        bearing_sigma=np.hypot(_CENTRE_SHARE * width, mount_rad),
+        unseen_sigma=unseen_share * width,
+        sizes=np.maximum(np.array([width, foot - top]).T, 1e-5),
+        jitter=np.hypot(_LOOSE_PX / sizes_px, _LOOSE_SHARE),
+        foot=foot,
+        sizes_px=sizes_px,
+        tilt_rad=tilt_rad,
+    )
+
+
+def _foot_sigma_px(
+    frame_width: int, width_px: float, height_px: float, heel: float, side_cut: bool
+) -> float:
+    """`heel` is the sine of the picture's tilt."""
     # A mast does not blur the waterline, but only a coarser view holds all of it.
-    hull_px = np.hypot(_LOOSE_PX, _LOOSE_FOOT_SHARE * np.minimum(width_px, height_px))
+    hull_px = math.hypot(_LOOSE_PX, _LOOSE_FOOT_SHARE * min(width_px, height_px))
     coarse_px = _COARSE_SHARE * frame_width * (height_px > _TALLEST_SHARP * frame_width)
-    long_px = width_px * (_LONG_HULL_SHARE + _HEELED_HULL_SHARE * math.sin(tilt_rad))
+    long_px = width_px * (_LONG_HULL_SHARE + _HEELED_HULL_SHARE * heel)
     # Heeled, the frame's side cuts off the lowest corner.
-    cut_px = side_cut * (width_px + height_px) * math.sin(tilt_rad) / 2
-    sigma_px: Floats = np.sqrt(hull_px**2 + coarse_px**2 + long_px**2) + cut_px
-    return sigma_px
+    cut_px = side_cut * (width_px + height_px) * heel / 2
+    return math.hypot(hull_px, coarse_px, long_px) + cut_px
+
+
+def _sigmas(view: Viewpoint, boxes: Boxes, seen: Outlines, row: int) -> _Sigmas:
+    """Box by box, since there are seldom enough for arrays to be quicker."""
+    left_cut, top_cut, right_cut, foot_cut = cuts = boxes.cut[row].tolist()
+    side_cut, heel = left_cut or right_cut, math.sin(seen.tilt_rad)
+    hidden, tapped, lit = boxes.hidden[row], boxes.tapped[row], boxes.lit[row]
+    doubt = _HIDDEN_DOUBT if hidden else _TAPPED_DOUBT if tapped else 1.0
+    width, height = seen.sizes[row].tolist()
+    width_jitter, height_jitter = seen.jitter[row].tolist()
+    # Heeled, the frame cuts a hull aslant, which moves its other edges too.
+    aslant = _ASLANT_SHARE * heel * any(cuts)
+    edge_rad = math.hypot(width * width_jitter * doubt, aslant * (width + height))
+    width_share = math.hypot(width_jitter * doubt, aslant * height / width)
+    height_share = math.hypot(height_jitter * doubt, aslant * width / height)
+    width_px, height_px = seen.sizes_px[row].tolist()
+    foot_px = doubt * _foot_sigma_px(view.camera.size[0], width_px, height_px, heel, side_cut)
+    return _Sigmas(
+        edge_rad=math.inf if left_cut and right_cut else edge_rad,
+        width_share=math.inf if side_cut or hidden or lit else width_share,
+        height_share=math.inf if top_cut or foot_cut or lit else height_share,
+        foot_px=math.inf if foot_cut or tapped or lit else foot_px,
+    )
 
 
 def measure(view: Viewpoint, boxes: Boxes) -> Measurements:
-    camera = view.camera
-    down = view.to_level[2, :2] / math.hypot(*view.to_level[2, :2])
-    tilt_rad = min(abs(math.atan2(down[0], down[1])), _MOST_TILT_RAD)
-    sizes_px = np.maximum(geometry.unturned(geometry.sizes(boxes.corners), tilt_rad), 1e-3)
-    across = sizes_px[:, :1] / 2 * (down[1], -down[0])
-    below = sizes_px[:, 1:] / 2 * down
-    points = geometry.centres(boxes.corners) + np.array([-across, across, -below, below])
-    bearings, dips = view.angles(points.reshape(-1, 2))
-    port, starboard, _, _ = bearings.reshape(4, -1)
-    _, _, top, foot = dips.reshape(4, -1)
-    width = (starboard - port) % math.tau
-    sizes = np.maximum(np.column_stack([width, foot - top]), 1e-5)
-
-    left_cut, top_cut, right_cut, foot_cut = boxes.cut.T
-    side_cut = left_cut | right_cut
-    doubt = np.where(boxes.hidden, _HIDDEN_DOUBT, np.where(boxes.tapped, _TAPPED_DOUBT, 1.0))
-    jitter = np.hypot(_LOOSE_PX / sizes_px, _LOOSE_SHARE)
-    size_sigmas = jitter * doubt[:, None]
-    # Heeled, the frame cuts a hull aslant, which moves its other edges too.
-    aslant = np.where(boxes.cut.any(axis=1), _ASLANT_SHARE * math.sin(tilt_rad), 0.0)
-    size_sigmas = np.hypot(size_sigmas, aslant[:, None] * sizes[:, ::-1] / sizes)
-    edge_sigma = np.hypot(width * jitter[:, 0] * doubt, aslant * sizes.sum(axis=1))
-    size_sigmas[side_cut | boxes.hidden | boxes.lit, 0] = np.inf
-    size_sigmas[top_cut | foot_cut | boxes.lit, 1] = np.inf
-    mount_rad = _MOUNT_YAW_ERROR_RAD if view.levelled else _UNLEVELLED_RAD
-
+    """Of at least one box."""
+    camera, seen = view.camera, outlines(view, boxes)
+    sigmas = np.array([_sigmas(view, boxes, seen, row) for row in range(len(boxes.corners))])
+    edge_rad, _, _, foot_px = sigmas.T
     height_m = camera.height_m(view.roll_deg, view.pitch_deg)
-    foot_rad = _foot_sigma_px(view, sizes_px, tilt_rad, side_cut) * doubt / camera.focal_px
-    inverse_range_sigma = np.hypot(foot_rad, view.tilt_sigma_rad) / height_m
-    inverse_range_sigma[foot_cut | boxes.tapped | boxes.lit] = np.inf
     return Measurements(
-        bearing=port + width / 2,
-        bearing_sigma=np.hypot(_CENTRE_SHARE * width, mount_rad),
-        unseen_sigma=np.maximum(_HIDDEN_CENTRE_SHARE * boxes.hidden, _CUT_CENTRE_SHARE * side_cut)
-        * width,
-        sound_side=left_cut.astype(float) - right_cut,
-        edge_sigma=np.where(left_cut & right_cut, np.inf, edge_sigma),
-        sizes=sizes,
-        size_sigmas=size_sigmas,
-        jitter=jitter,
-        inverse_range=inverse_range_at(foot, height_m),
-        inverse_range_sigma=inverse_range_sigma,
+        bearing=seen.bearing,
+        sound_side=boxes.cut[:, 0].astype(float) - boxes.cut[:, 2],
+        edge_sigma=edge_rad,
+        sizes=seen.sizes,
+        size_sigmas=sigmas[:, 1:3],
+        jitter=seen.jitter,
+        inverse_range=inverse_range_at(seen.foot, height_m),
+        inverse_range_sigma=np.hypot(foot_px / camera.focal_px, view.tilt_sigma_rad) / height_m,
     )

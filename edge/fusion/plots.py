@@ -47,7 +47,7 @@ def estimates_of(plots: Plots, own: OwnMotion) -> Estimates:
     aspect = plots.heading_rad - bearing
     sine, cosine = np.sin(aspect), np.cos(aspect)
     across_m = np.maximum(np.hypot(plots.length_m * sine, plots.beam_m * cosine), 1)
-    depth_m = np.nan_to_num(np.hypot(plots.length_m * cosine, plots.beam_m * sine) / 2)
+    depth_m = np.fmax(np.hypot(plots.length_m * cosine, plots.beam_m * sine) / 2, 0)
     inverse_range = 1 / np.maximum(range_m - depth_m, _NEAREST_M)
     range_share = plots.along_sigma_m / lever_m
     velocity_variance = plots.speed_sigma_mps**2

@@ -127,6 +127,7 @@ class RadarTable:
             beam_m=unknown,
         )
         estimates = estimates_of(plots, own)
+        estimates.sighted = estimates.plotted = np.ones(len(echoes), bool)
         bearing = estimates.true_bearing_rad
         estimates.relative_bearing_rad = np.where(from_bow, bearing, estimates.relative_bearing_rad)
         estimates.true_bearing_rad = np.where(from_bow, math.nan, bearing)

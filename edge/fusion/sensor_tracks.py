@@ -1,14 +1,16 @@
 """What every sensor reports, in one form: its tracks, and what it estimates of each."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Literal, NamedTuple, Self
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
-from edge.geometry.arrays import Floats, Ints
+from edge.geometry.arrays import Floats, Ints, Mask
 from edge.messages.targets import CameraView, Lights, SensorId
 
 # A 95 % interval reaches so many standard deviations each way.
@@ -42,11 +44,13 @@ class SensorTrack:
     own_id: int | None = None
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Estimates:
     """A row for each track. NaN is unknown. Places and velocities are north + 1j * east."""
 
     measured_s: Floats
+    sighted: Mask  # by a camera or a radar, which cannot say who it is
+    plotted: Mask  # afloat, and placed by AIS or radar
     origin_m: Floats  # of the sensor, from our antenna; bearings and ranges are from there
     relative_bearing_rad: Floats
     true_bearing_rad: Floats
@@ -84,23 +88,22 @@ class Estimates:
     time_to_contact_s: Floats
 
     @classmethod
-    def of(cls, count: int, **known: ArrayLike) -> Self:
-        """What is not given is unknown."""
-        unknown = np.full(count, math.nan)
-        given = {name: np.asarray(column) for name, column in known.items()}
-        return cls(**dict.fromkeys(_COLUMNS, unknown) | given)
+    def of(cls, count: int, **known: NDArray[Any]) -> Self:
+        """What is not given is unknown, or false."""
+        columns: dict[str, Any] = dict.fromkeys(_COLUMNS, np.full(count, math.nan))
+        columns["sighted"] = columns["plotted"] = np.zeros(count, bool)
+        return cls(**columns | known)
 
     @classmethod
     def joined(cls, parts: Sequence["Estimates"]) -> Self:
-        return cls(
-            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
-        )
+        return cls(*map(np.concatenate, zip(*map(_columns_of, parts), strict=True)))
 
     def take(self, rows: Ints) -> "Estimates":
-        return Estimates(**{name: getattr(self, name)[rows] for name in _COLUMNS})
+        return Estimates(*[column[rows] for column in _columns_of(self)])
 
 
 _COLUMNS = tuple(column.name for column in fields(Estimates))
+_columns_of = attrgetter(*_COLUMNS)
 
 
 class Report(NamedTuple):
@@ -114,6 +117,6 @@ class Report(NamedTuple):
         given = [report for report in reports if report is not None]
         if len(given) == 1:
             return given[0]
-        tracks = [track for report in given for track in report.tracks]
+        tracks = list(itertools.chain.from_iterable(report.tracks for report in given))
         parts = [report.estimates for report in given] or [Estimates.of(0)]
         return cls(tracks=tracks, estimates=Estimates.joined(parts))

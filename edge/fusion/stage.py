@@ -56,7 +56,10 @@ def _camera_approaches(
     own: OwnMotion,
 ) -> Iterator[CameraApproach]:
     for group, place_row in zip(groups, placed_by.tolist(), strict=True) if known else ():
-        for track in (report.tracks[row] for row in group.rows):
+        if report.tracks[group.rows[-1]] not in known:  # the cameras' rows come last
+            continue
+        for row in group.rows:
+            track = report.tracks[row]
             flashing = track.lit and track.kind == "buoy"
             if (approach := known.get(track)) and not flashing:
                 approach.target_id, approach.doubted = group.id, group.doubted or track.doubted
@@ -68,9 +71,8 @@ def _camera_approaches(
 
 def _plotted_approaches(groups: list[Group], report: Report, rows: Ints) -> PlottedApproaches:
     """`rows` are those that place each group."""
-    tracks, estimates = report
-    placed_by = (tracks[row] for row in rows.tolist())
-    plotted = np.array([track.sensor.kind != "camera" and track.afloat for track in placed_by])
+    estimates = report.estimates
+    plotted = estimates.plotted[rows]
     rows = rows[plotted]
     return PlottedApproaches(
         target_ids=np.array([group.id for group in groups])[plotted],
@@ -99,6 +101,7 @@ class Fusion(Stage):
         )
         self._association = Association(self.alignment)
         self._store = TargetStore(lambda: context.serials.take("target"))
+        self._publisher = targets.Publisher()
         self._situations = Every(SITUATION_S)
 
     def _distrusted(self, now_s: float) -> tuple[Sensor, ...]:
@@ -123,13 +126,15 @@ class Fusion(Stage):
 
     def _mark_unseen(self, listed: list[Target], report: Report, rows: Ints, now_s: float) -> None:
         estimates = report.estimates
-        marked = [t.sensor.kind != "camera" and t.afloat for t in report.tracks]
-        places_m = np.where(marked, estimates.range_m, math.nan)[rows]
-        places_m = places_m * np.exp(1j * estimates.true_bearing_rad[rows])
-        for camera in self._cameras.values() if any(marked) else ():
+        near = estimates.plotted[rows] & (estimates.range_m[rows] < targets.REMOTE_M)
+        if not near.any():
+            return
+        marked, rows = [listed[index] for index in np.flatnonzero(near).tolist()], rows[near]
+        places_m = estimates.range_m[rows] * np.exp(1j * estimates.true_bearing_rad[rows])
+        for camera in self._cameras.values():
             view = camera.viewpoints.last
             if view and view.heading and view.camera.calibrated and camera.watch.tracks(now_s):
-                mark_unseen(view, self.alignment.error_rad(camera.id), listed, places_m)
+                mark_unseen(view, self.alignment.error_rad(camera.id), marked, places_m)
 
     def _survey(self, own: OwnMotion) -> tuple[list[Target], Approaches]:
         report, approaches = self._reports(own)
@@ -137,7 +142,7 @@ class Fusion(Stage):
         if not (groups := self._store.update(report.tracks, associations, own.time_s)):
             return [], Approaches()
         speakers = targets.spokesmen(groups, report)
-        listed = targets.published(groups, report, speakers, own)
+        listed = self._publisher.published(groups, report, speakers, own)
         self._mark_unseen(listed, report, speakers.place, own.time_s)
         return listed, Approaches(
             camera=list(_camera_approaches(groups, report, speakers.place, approaches, own)),

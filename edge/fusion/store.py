@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 from msgspec import Struct
@@ -53,9 +54,33 @@ def _precedence(members: list[SensorTrack]) -> tuple[bool, bool, float]:
     return not founded, not named, min((track.born_s for track in present), default=float("inf"))
 
 
+class _Sorted(NamedTuple):
+    """The groups that some associations make."""
+
+    associations: Associations
+    plain: list[Group]  # most are AIS stations with nothing to decide
+    plain_ids: set[int]
+    others: list[list[int]]  # the rows of each
+
+
+def _sorted(tracks: list[SensorTrack], associations: Associations) -> _Sorted:
+    plain, others = [], []
+    for group in _grouped(tracks, associations):
+        track = tracks[group.rows[0]]
+        alone = len(group.rows) == 1 and track.mmsi and track.listed
+        if alone and track.own_id and track.own_id == track.target_id:
+            group.id = track.own_id
+            plain.append(group)
+        else:
+            others.append(group.rows)
+    ids = {group.id for group in plain}
+    return _Sorted(associations=associations, plain=plain, plain_ids=ids, others=others)
+
+
 class TargetStore:
     def __init__(self, new_id: Callable[[], int]) -> None:
         self._new_id, self._now_s = new_id, 0.0
+        self._sorted: _Sorted | None = None
         self._not_vessels: LRUCache[int, bool] = LRUCache(_MOST_REMEMBERED)
         self._heirs: TTLCache[int, int] = self._expiring()  # by the id that has ended
         self._lately_vessels: TTLCache[int, int] = self._expiring()
@@ -103,17 +128,10 @@ class TargetStore:
     ) -> list[Group]:
         """The targets to show."""
         self._now_s = now_s
-        shown, others, taken = [], [], set[int]()
-        for group in _grouped(tracks, associations):
-            track = tracks[group.rows[0]]
-            # Most are AIS stations with nothing to decide.
-            alone = len(group.rows) == 1 and track.mmsi and track.listed
-            if alone and track.own_id and track.own_id == track.target_id:
-                group.id = track.own_id
-                taken.add(group.id)
-                shown.append(group)
-            else:
-                others.append((group, [tracks[row] for row in group.rows]))
+        if not self._sorted or self._sorted.associations is not associations:
+            self._sorted = _sorted(tracks, associations)
+        shown, taken = self._sorted.plain.copy(), self._sorted.plain_ids.copy()
+        others = [(Group(rows), [tracks[row] for row in rows]) for rows in self._sorted.others]
         for group, members in sorted(others, key=lambda each: _precedence(each[1])):
             listed = any(track.listed for track in members)
             present = [row for row in group.rows if not tracks[row].lost]

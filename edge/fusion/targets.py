@@ -1,6 +1,8 @@
 """The published targets. Each takes every figure from the track that knows it best."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +15,9 @@ from edge.geometry.arrays import Floats, Ints
 from edge.geometry.earth import KNOT_MPS
 from edge.messages.targets import BEACON_NAMES, Target
 
+# Beyond this a vessel is not looked for in the picture, and nothing about her changes in a second
+# that could matter. So her published figures are renewed only that often.
+REMOTE_M, _REMOTE_RENEWED_S = 10_000.0, 0.9
 # A velocity, or a course, that is vaguer than this is left out.
 _VAGUEST_SPEED_MPS, _VAGUEST_COURSE_DEG = 3.0, 60.0
 _RANGE_SOURCES = {"camera": "waterline", "radar": "radar"}
@@ -37,80 +42,96 @@ def spokesmen(groups: list[Group], report: Report) -> Spokesmen:
         unranged = math.isnan(sigma_m)
         return by_camera, unranged, math.isnan(estimates.cpa_m[row]), 0 if unranged else sigma_m
 
-    def chosen(key: Any) -> Ints:
-        rows = [g.rows[0] if len(g.rows) == 1 else min(g.rows, key=key) for g in groups]
-        return np.array(rows, int)
-
-    return Spokesmen(bearing=chosen(for_bearing), place=chosen(for_place))
-
-
-def _rounded(values: Floats, decimals: int) -> list[float | None]:
-    listed: list[float | None] = values.round(decimals).tolist()
-    for unknown in np.flatnonzero(~np.isfinite(values)).tolist():
-        listed[unknown] = None
-    return listed
+    first = np.array([group.rows[0] for group in groups], int)
+    speakers = Spokesmen(bearing=first, place=first.copy())
+    for index, group in enumerate(groups):
+        if len(group.rows) > 1:
+            speakers.bearing[index] = min(group.rows, key=for_bearing)
+            speakers.place[index] = min(group.rows, key=for_place)
+    return speakers
 
 
-def _tuples(parts: list[Floats], decimals: int) -> list[tuple[float, ...] | None]:
-    values = np.array(parts).round(decimals)
-    rows: list[tuple[float, ...] | None] = list(zip(*values.tolist(), strict=True))
-    for unknown in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
-        rows[unknown] = None
-    return rows
+class _Figure(NamedTuple):
+    """One of a target's fields, for every target. Several parts make a tuple."""
+
+    decimals: int
+    parts: Sequence[Floats]
+
+
+def _figure(decimals: int, *parts: Floats) -> _Figure:
+    return _Figure(decimals, parts)
+
+
+def _listed(figures: dict[str, _Figure]) -> dict[str, list[Any]]:
+    """Rounded, with None for the unknown. All at once, since each call to numpy costs."""
+    values = np.array([part for figure in figures.values() for part in figure.parts])
+    scales = np.array([[10.0**f.decimals] for f in figures.values() for _ in f.parts])
+    cells = (np.rint(values * scales) / scales).astype(object)
+    cells[~np.isfinite(values)] = None
+    rows = iter(cells.tolist())
+    columns = {}
+    for name, figure in figures.items():
+        if len(figure.parts) == 1:
+            columns[name] = next(rows)
+        else:
+            tuples = zip(*itertools.islice(rows, len(figure.parts)), strict=True)
+            columns[name] = [None if None in each else each for each in tuples]
+    return columns
 
 
 def _where(known: Floats, values: Floats) -> Floats:
     return np.where(np.isnan(known), math.nan, values)
 
 
-def _compass_deg(radians: Floats, decimals: int) -> list[float | None]:
+def _compass_deg(decimals: int, radians: Floats) -> _Figure:
     # Rounded before it is wrapped too, so that nothing reads 360.
-    return _rounded(np.degrees(radians).round(decimals) % 360, decimals)
+    return _figure(decimals, np.degrees(radians).round(decimals) % 360)
 
 
-def _bearing_columns(aim: Estimates, place: Estimates) -> dict[str, list[Any]]:
+def _bearing_figures(aim: Estimates, place: Estimates) -> dict[str, _Figure]:
     relative = (aim.relative_bearing_rad + math.pi) % math.tau - math.pi
     sharper = (aim.true_sigma_rad < place.true_sigma_rad) | np.isnan(place.true_bearing_rad)
     true = np.where(sharper, aim.true_bearing_rad, place.true_bearing_rad)
     true_sigma = np.where(sharper, aim.true_sigma_rad, place.true_sigma_rad)
     relative_sigma = _where(relative, aim.relative_sigma_rad)
     return {
-        "relative_bearing_deg": _rounded(np.degrees(relative), 2),
-        "relative_bearing_sigma_deg": _rounded(np.degrees(relative_sigma), 2),
-        "true_bearing_deg": _compass_deg(true, 2),
-        "true_bearing_sigma_deg": _rounded(np.degrees(_where(true, true_sigma)), 2),
+        "relative_bearing_deg": _figure(2, np.degrees(relative)),
+        "relative_bearing_sigma_deg": _figure(2, np.degrees(relative_sigma)),
+        "true_bearing_deg": _compass_deg(2, true),
+        "true_bearing_sigma_deg": _figure(2, np.degrees(_where(true, true_sigma))),
     }
 
 
-def _place_columns(place: Estimates, own: OwnMotion) -> dict[str, list[Any]]:
+def _place_figures(place: Estimates, own: OwnMotion) -> dict[str, _Figure]:
     north, east = np.cos(place.true_bearing_rad), np.sin(place.true_bearing_rad)
     position_m = place.origin_m + place.range_m * (north + 1j * east)
     along_m2 = place.range_sigma_m**2
     # Close alongside, an angle no longer describes the error.
     across_m2 = (place.range_m * np.tan(np.minimum(place.true_sigma_rad, 1.55))) ** 2
-    covariance_m2 = [
-        along_m2 * north**2 + across_m2 * east**2,
-        (along_m2 - across_m2) * north * east,
-        along_m2 * east**2 + across_m2 * north**2,
-    ]
+    excess_m2 = along_m2 - across_m2
+    covariance_m2 = (
+        across_m2 + excess_m2 * north**2,
+        excess_m2 * north * east,
+        across_m2 + excess_m2 * east**2,
+    )
     lat, lon = place.lat.copy(), place.lon.copy()
     if own.plane and (rows := np.isnan(lat) & ~np.isnan(position_m)).any():
-        offsets_m = np.column_stack([position_m.real[rows], position_m.imag[rows]])
+        offsets_m = np.array([position_m.real[rows], position_m.imag[rows]]).T
         lat[rows], lon[rows] = own.plane.lat_lon(offsets_m).T
     sigma_m = np.where(np.isnan(place.lat), np.sqrt(along_m2 + across_m2), place.range_sigma_m)
     return {
-        "range_m": _rounded(place.range_m, 0),
-        "range_low_m": _rounded(place.range_low_m, 0),
-        "range_high_m": _rounded(place.range_high_m, 0),
-        "lat": _rounded(lat, 6),
-        "lon": _rounded(lon, 6),
-        "position_sigma_m": _rounded(_where(lat, sigma_m), 0),
-        "position_m": _tuples([position_m.real, position_m.imag], 1),
-        "position_covariance_m2": _tuples(covariance_m2, 1),
+        "range_m": _figure(0, place.range_m),
+        "range_low_m": _figure(0, place.range_low_m),
+        "range_high_m": _figure(0, place.range_high_m),
+        "lat": _figure(6, lat),
+        "lon": _figure(6, lon),
+        "position_sigma_m": _figure(0, _where(lat, sigma_m)),
+        "position_m": _figure(1, position_m.real, position_m.imag),
+        "position_covariance_m2": _figure(1, *covariance_m2),
     }
 
 
-def _motion_columns(place: Estimates) -> dict[str, list[Any]]:
+def _motion_figures(place: Estimates) -> dict[str, _Figure]:
     # The longer axis of the velocity's error.
     middle = (place.velocity_nn + place.velocity_ee) / 2
     sigma_mps = np.sqrt(middle + np.hypot(place.velocity_nn - middle, place.velocity_ne))
@@ -118,18 +139,19 @@ def _motion_columns(place: Estimates) -> dict[str, list[Any]]:
     speed_mps = np.where(sigma_mps < _VAGUEST_SPEED_MPS, np.abs(velocity), math.nan)
     course_sigma_deg = np.degrees(sigma_mps / np.maximum(speed_mps, 1e-9))
     course_sigma_deg[course_sigma_deg > _VAGUEST_COURSE_DEG] = math.nan
-    covariance = [place.velocity_nn, place.velocity_ne, place.velocity_ee]
+    # One unknown part makes the whole unknown.
+    covariance = _where(velocity, place.velocity_nn), place.velocity_ne, place.velocity_ee
     return {
-        "course_deg": _compass_deg(_where(course_sigma_deg, np.angle(velocity)), 1),
-        "course_sigma_deg": _rounded(course_sigma_deg, 1),
-        "speed_kn": _rounded(speed_mps / KNOT_MPS, 1),
-        "speed_sigma_kn": _rounded(_where(speed_mps, sigma_mps) / KNOT_MPS, 1),
-        "velocity_mps": _tuples([velocity.real, velocity.imag], 2),
-        "velocity_covariance_m2ps2": _tuples([_where(velocity, part) for part in covariance], 4),
-        "cpa_m": _rounded(place.cpa_m, 0),
-        "cpa_sigma_m": _rounded(place.cpa_sigma_m, 0),
-        "tcpa_s": _rounded(place.tcpa_s, 0),
-        "tcpa_sigma_s": _rounded(place.tcpa_sigma_s, 0),
+        "course_deg": _compass_deg(1, _where(course_sigma_deg, np.angle(velocity))),
+        "course_sigma_deg": _figure(1, course_sigma_deg),
+        "speed_kn": _figure(1, speed_mps / KNOT_MPS),
+        "speed_sigma_kn": _figure(1, _where(speed_mps, sigma_mps) / KNOT_MPS),
+        "velocity_mps": _figure(2, velocity.real, velocity.imag),
+        "velocity_covariance_m2ps2": _figure(4, *covariance),
+        "cpa_m": _figure(0, place.cpa_m),
+        "cpa_sigma_m": _figure(0, place.cpa_sigma_m),
+        "tcpa_s": _figure(0, place.tcpa_s),
+        "tcpa_sigma_s": _figure(0, place.tcpa_sigma_s),
     }
 
 
@@ -163,14 +185,18 @@ def _describe_by_many(target: Target, members: list[SensorTrack], seen_by: Senso
     target.views = tuple(track.view for track in in_view if track.view)
 
 
-def published(
+def _published(
     groups: list[Group], report: Report, speakers: Spokesmen, own: OwnMotion
 ) -> list[Target]:
     tracks, estimates = report
     aim, place = estimates.take(speakers.bearing), estimates.take(speakers.place)
     measured_s = np.maximum(aim.measured_s, place.measured_s)
     placed_by = [tracks[row] for row in speakers.place.tolist()]
-    columns = _bearing_columns(aim, place) | _place_columns(place, own) | _motion_columns(place)
+    figures = _bearing_figures(aim, place) | _place_figures(place, own) | _motion_figures(place)
+    figures["age_s"] = _figure(1, np.maximum(own.time_s - measured_s, 0))
+    figures["measured_time_s"] = _figure(3, measured_s)
+    figures["time_to_contact_s"] = _figure(0, aim.time_to_contact_s)
+    columns = _listed(figures)
     columns |= {
         "id": [group.id for group in groups],
         "source": [_SOURCES.get(track.sensor.kind, "ais") for track in placed_by],
@@ -184,9 +210,6 @@ def published(
             None if range_m is None else _RANGE_SOURCES.get(track.sensor.kind, "ais")
             for track, range_m in zip(placed_by, columns["range_m"], strict=True)
         ],
-        "age_s": _rounded(np.maximum(own.time_s - measured_s, 0), 1),
-        "measured_time_s": _rounded(measured_s, 3),
-        "time_to_contact_s": _rounded(aim.time_to_contact_s, 0),
     }
     targets = _targets_of(columns, len(groups))
     for target, group, row in zip(targets, groups, speakers.bearing.tolist(), strict=True):
@@ -214,3 +237,28 @@ def _targets_of(columns: dict[str, list[Any]], count: int) -> list[Target]:
 
 
 _DEFAULTS = {field.name: field.default for field in structs.fields(Target)}
+
+
+class Publisher:
+    def __init__(self) -> None:
+        self._remote: dict[int, Target] = {}
+        self._renewed_s = -math.inf
+
+    def published(
+        self, groups: list[Group], report: Report, speakers: Spokesmen, own: OwnMotion
+    ) -> list[Target]:
+        """A target for each group, in their order."""
+        estimates = report.estimates
+        remote = (estimates.range_m > REMOTE_M) & ~estimates.sighted
+        remote = (remote[speakers.place] & remote[speakers.bearing]).tolist()
+        if not 0 <= own.time_s - self._renewed_s < _REMOTE_RENEWED_S:
+            listed = _published(groups, report, speakers, own)
+            self._remote = {target.id: target for target in itertools.compress(listed, remote)}
+            self._renewed_s = own.time_s
+            return listed
+        known = self._remote.get
+        kept = [known(g.id) if far else None for g, far in zip(groups, remote, strict=True)]
+        due = [index for index, target in enumerate(kept) if target is None]
+        chosen = Spokesmen(*(rows[due] for rows in speakers))
+        fresh = iter(_published([groups[index] for index in due], report, chosen, own))
+        return [target or next(fresh) for target in kept]

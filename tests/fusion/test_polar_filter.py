@@ -19,8 +19,6 @@ def measured(places_m, errors, ranged=True):
     edge_sigma, range_sigma = sizes[:, 0] * shares[:, 0], np.full(len(sizes), 2e-4)
     return Measurements(
         bearing=np.angle(places_m) + errors[0] * np.hypot(edge_sigma, math.radians(0.12)),
-        bearing_sigma=edge_sigma,
-        unseen_sigma=0 * edge_sigma,
         sound_side=0 * edge_sigma,
         edge_sigma=edge_sigma,
         sizes=sizes * np.exp(errors[2:].T * shares),

@@ -266,7 +266,12 @@ def many_ais_targets(options: Options) -> Figures:
         list(fusion.handle(Readings(0, now_s, [ours, Heading(now_s % 1, "true")])))
         list(fusion.handle(Tick(now_s)))
 
-    yield "ms_a_tick_with_1000_ais_targets", milliseconds(tick, 100)
+    def second() -> None:
+        for _ in range(round(1 / SITUATION_S)):
+            tick()
+
+    # Over whole seconds, since the ticks within one differ.
+    yield "ms_a_tick_with_1000_ais_targets", round(SITUATION_S * milliseconds(second, 25), 2)
 
 
 PARTS = (
