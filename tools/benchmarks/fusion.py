@@ -29,8 +29,8 @@ from tools.benchmarks.simulation_runner import simulate, simulation_config
 
 FULL_HD = masthead_camera((1920, 1080))
 _WARNING_S, _ENCOUNTER_S = 30, 60
-# The appliance makes four snapshots a second. Fewer cost less, and can only make alarms later.
-_SNAPSHOT_S = 0.59
+# The appliance makes four snapshots a second. Until a target threatens, one is enough.
+_SNAPSHOT_S = 1.0
 
 
 class _Rig(NamedTuple):

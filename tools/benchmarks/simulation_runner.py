@@ -19,6 +19,7 @@ from edge.instruments.stages import Decoding
 from edge.messages.base import Message, Tick
 from edge.messages.instruments import Received
 from edge.messages.picture import Picture
+from edge.messages.situation import Snapshot
 from edge.messages.stage import Context, Every, Job, Stage
 from edge.messages.tracks import SearchRequest
 from edge.motion.stage import CameraMotion
@@ -38,6 +39,20 @@ _SHUTTER = -1  # in place of a port
 
 class Painter(Protocol):
     def frame(self, time_s: float) -> Pixels: ...
+
+
+class SnapshotPace:
+    """Seldom while nothing threatens, and at the appliance's own pace while an alarm may come."""
+
+    def __init__(self, quiet_s: float) -> None:
+        self._quiet, self._wary = Every(quiet_s), False
+
+    def hear(self, message: Message) -> None:
+        if isinstance(message, Snapshot):
+            self._wary = any(target.danger == "caution" for target in message.targets)
+
+    def due(self, time_s: float) -> bool:
+        return self._quiet.due(time_s) or self._wary
 
 
 def simulation_config(voyage: Voyage, fit: Equipment | None, **camera: Any) -> Config:
@@ -67,8 +82,8 @@ def simulate(
     """Everything that the stages say. With `pixels` they see only pictures and bytes.
 
     Without, boxes are simulated at 5 frames a second, and `clutter` adds the detector's false ones.
-    A longer `snapshot_s` than the appliance's own makes such a run cheaper. With pixels, fusion and
-    alarms hear everything, but are ticked only at the frames' times that `wants_snapshot`.
+    While nothing threatens, snapshots are `snapshot_s` apart, which makes such a run cheaper. With
+    pixels, fusion and alarms hear everything, but are ticked only at times that `wants_snapshot`.
     """
     config = config or simulation_config(voyage, fit)
     views = [voyage.through(camera) for camera in voyage.cameras]
@@ -110,7 +125,7 @@ def simulate(
     else:
         imu, keys = bool(fit and fit.imu), Every(0.999 / config.detector.key_frames_hz)
         detectors = {v.camera.id: SimulatedDetector(v, delay_s, imu, clutter) for v in views}
-        snapshots = Every(snapshot_s)
+        snapshots = SnapshotPace(snapshot_s)
         trackers = [stage for stage in stages.stages if isinstance(stage, Tracking)]
 
         def shoot(time_s: float) -> None:
@@ -126,6 +141,8 @@ def simulate(
                     stages.deliver(detector.detections(frame) if asked else message)
             if snapshots.due(time_s):
                 stages.tick(time_s)
+                for message in said:
+                    snapshots.hear(message)
 
     times_s = np.arange(0.01, voyage.duration_s, 1 / (fps if pixels else _BOX_FPS)).tolist()
     shots = ((time_s + delay_s, _SHUTTER, b"") for time_s in times_s)
