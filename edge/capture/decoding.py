@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -17,13 +18,17 @@ from edge.config.secrets import public_address
 from edge.errors import MastheadError
 from edge.geometry.arrays import Pixels
 from edge.messages.frames import Frame
-from edge.messages.picture import Picture, plane_shapes
+from edge.messages.picture import Picture, glimpse_of, plane_shapes
 
 # Shown each packet before it is decoded, and whether it is a decoder's first.
 PacketHook: TypeAlias = Callable[["av.Packet[Any]", bool], None] | None
 # FFmpeg will play a text file as a film of a terminal.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 _NEARLY_SQUARE = 0.01
+# Formats whose first plane is 8-bit brightness.
+_LUMA_FIRST = frozenset(
+    {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
+)
 
 
 def open_video(
@@ -89,6 +94,24 @@ def _resized(picture: Picture, size: tuple[int, int]) -> Picture:
     return Picture(*(cv2.resize(plane, shape[::-1]) for plane, shape in shapes))
 
 
+class _DecodedPicture(Picture):
+    """Converted, turned and resized only when it is read, as most frames never are."""
+
+    def __init__(self, frame: av.VideoFrame, size: tuple[int, int]) -> None:
+        self._frame = frame
+        self.width, self.height = size
+
+    @cached_property
+    def planes(self) -> tuple[Pixels, Pixels, Pixels]:
+        return _resized(picture_of(self._frame), (self.width, self.height)).planes
+
+    @cached_property
+    def glimpse(self) -> Pixels:
+        if self._frame.format.name in _LUMA_FIRST:
+            return glimpse_of(_plane(self._frame.planes[0]))
+        return glimpse_of(self.planes[0])
+
+
 def picture_as_captured(decoded: av.VideoFrame, frame: Frame) -> Picture:
     """For a replay: the very picture that capture made of this decoded frame."""
     size = frame.width, frame.height
@@ -125,12 +148,13 @@ class PictureMaker:
 
     def from_frame(self, frame: av.VideoFrame, time_s: float, aspect: float = 1.0) -> Picture:
         """`aspect` is that of its pixels, as its stream states it."""
+        shape = frame.height, frame.width
         if round(frame.rotation / 90) % 2:
             aspect = 1 / aspect
+            shape = shape[::-1]
         if self._stretch:
             return self._thermal(_counts_of(frame), aspect, time_s)
-        picture = picture_of(frame)
-        return _resized(picture, self._square_size(picture.planes[0].shape, aspect))
+        return _DecodedPicture(frame, self._square_size(shape, aspect))
 
     def from_file(self, path: Path, time_s: float) -> Picture:
         image = cv2.imread(str(path), cv2.IMREAD_ANYDEPTH if self._stretch else cv2.IMREAD_COLOR)

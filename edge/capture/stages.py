@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
+from edge.capture.budget import SearchBudget
 from edge.capture.daylight import daylight_of
 from edge.capture.key_frames import KeyFrames, TimeLapses, TrackedFrames
 from edge.capture.packets import PacketSpooler
@@ -30,7 +31,8 @@ class Framer:
     def __init__(self, context: Context) -> None:
         self._context = context
         key_rate_hz = context.config.detector.key_frames_hz
-        self.keys = KeyFrames(key_rate_hz, context.camera.yaw_deg or 0)
+        self.keys = KeyFrames(key_rate_hz)
+        self.budget = SearchBudget(key_rate_hz, context.camera.yaw_deg or 0)
         # A drawn copy of the video needs every frame in the ring.
         rate_hz = math.inf if context.job.video else context.config.tracker.rate_hz
         self.tracked = TrackedFrames(max(rate_hz, key_rate_hz))
@@ -48,13 +50,15 @@ class Framer:
         offset = context.pictures.write(picture)
         for _ in range(skipped + 1):
             number = context.serials.take("frame", context.camera_index)
+        key = self.keys.is_key(time_s, picture)
         return Frame(
             number=number,
             time_s=time_s,
             width=picture.width,
             height=picture.height,
             offset=offset,
-            key=self.keys.is_key(time_s, picture),
+            key=key,
+            search_gaps=self.budget.gaps(time_s) if key else None,
             daylight=self._daylight,
             levels=picture.levels if isinstance(picture, ThermalPicture) else None,
             camera_id=context.camera.id,
@@ -162,8 +166,8 @@ class LiveCapture(Stage):
         detail = f"{last.width}x{last.height}, {fps:.0f} fps, {age}, {self._feed.dropped} dropped"
         detail += ", decoded in hardware" * self._feed.in_hardware
         yield Health(self._camera_part, now_s, "ok", detail)
-        if rate_hz := self._framer.keys.lowered_rate_hz:
-            cause = "heat" if self._framer.keys.hot else "load"
+        if rate_hz := self._framer.budget.lowered_rate_hz:
+            cause = "heat" if self._framer.budget.hot else "load"
             yield Health(
                 self._keys_part, now_s, "degraded", f"lowered to {rate_hz:.1f} Hz by {cause}"
             )
@@ -208,8 +212,8 @@ class LiveCapture(Stage):
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
             case DetectorLoad(seconds):
-                self._framer.keys.note_cost(seconds)
+                self._framer.budget.note_cost(seconds)
             case Health(PartId("temperature"), _, state):
-                self._framer.keys.hot = state != "ok"
+                self._framer.budget.hot = state != "ok"
             case Tick(now_s) if now_s >= self._retry_at_s:
                 yield from self._step(now_s)

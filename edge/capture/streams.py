@@ -120,7 +120,8 @@ class Feed:
                         self.dropped += 1
                     self.dropped += connection.count_dropped()
                 self._explain_silence(connection, decoded_s, begun=decoder is not None)
-                yield None
+                if not (arrival and wanted and frames):
+                    yield None
         finally:
             connection.close()
 

@@ -12,13 +12,13 @@ from edge.display.views import LineSource, Shot, Shown, View, as_jpeg, render
 from edge.geometry import boxes as geometry
 from edge.geometry.camera import CameraModel
 from edge.geometry.horizon import Horizon
+from edge.messages.coverage import silent_after_s
 from edge.messages.expiring import Expiring
 from edge.messages.motion import Motion
 from edge.messages.picture import Picture
 from edge.messages.stage import Pictures
 from edge.messages.tracks import Tracks
 
-_STALE_S = 1.8  # as long as the alarms wait before they call a camera dead
 _MOST_HELD = 2
 # A still must fit in one message, however noisy it is.
 _STILL_WIDEST_PX = 1280
@@ -45,7 +45,7 @@ class Feed:
         self.camera = camera
         self.frames = frames
         self._ring = ring
-        self._tracks: Expiring[Tracks] = Expiring(_STALE_S)
+        self._tracks: Expiring[Tracks] = Expiring(silent_after_s(camera))
         self._untracked: list[Motion] = []  # of the frames since those tracks
         self._announced = 0
         self._model: CameraModel | None = None

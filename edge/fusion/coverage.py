@@ -16,12 +16,11 @@ from edge.messages.coverage import (
     NightView,
     Sector,
     SectorState,
+    silent_after_s,
 )
 from edge.messages.expiring import Expiring
 from edge.messages.tracks import Tracks
 
-# A thermal camera sends nothing new while its shutter is closed.
-_CAMERA_SILENT_S, _THERMAL_SILENT_S = 1.8, 2.8
 _DETECTOR_SILENT_S, _STARTING_S = 3.5, 8.0
 _LEAST_SEEN_SHARE = 0.75
 # Blind for this share of the window, in two spells or more, is a picture that keeps failing.
@@ -149,7 +148,7 @@ class CameraWatch:
 
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
-        self._silent_s = _THERMAL_SILENT_S if camera.spectrum == "thermal" else _CAMERA_SILENT_S
+        self._silent_s = silent_after_s(camera)
         self._tracks: Expiring[Tracks] = Expiring(self._silent_s)
         self._quality: Expiring[ImageQuality] = Expiring(_DETECTOR_SILENT_S)
         self._outages = _Outages(self._silent_s)

@@ -12,8 +12,8 @@ from edge.inference.runtimes import open_network
 from edge.messages.picture import Picture
 
 CROP_SIZE = (64, 64)
-# Each size of batch is compiled once, so there are few.
-_BATCH_SIZES = (2, 6)
+# One size of batch, since each is compiled and held apart, at 15 MB.
+_BATCH, _MOST_A_SEARCH = 2, 6
 _REFRESH_S, _CROWDED_REFRESH_S = 1.5, 0.3
 _LOWEST_SCORE, _SMALLEST_AREA = 0.35, 100.0
 
@@ -26,9 +26,9 @@ class Embedder:
 
     def embed(self, crops: list[Pixels]) -> Floats:
         """Unit vectors, one for each crop."""
-        size = next((size for size in _BATCH_SIZES if size >= len(crops)), len(crops))
-        batch = np.stack(crops + crops[:1] * (size - len(crops)))
-        vectors = self._network.run(batch)[0][: len(crops)]
+        padded = np.stack(crops + crops[:1] * (-len(crops) % _BATCH))
+        batches = padded.reshape(-1, _BATCH, *padded.shape[1:])
+        vectors = np.vstack([self._network.run(batch)[0].copy() for batch in batches])[: len(crops)]
         units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
         return units
 
@@ -49,7 +49,7 @@ class Appearances:
             embedded_s[known] = self._embedded_s[distance.argmin(axis=1)[known]]
         crowded = (geometry.intersections(boxes, boxes) > 0).sum(axis=1) > 1
         overdue = (time_s - embedded_s) / np.where(crowded, _CROWDED_REFRESH_S, _REFRESH_S)
-        due = np.argsort(-overdue, kind="stable")[: min(_BATCH_SIZES[-1], (overdue >= 1).sum())]
+        due = np.argsort(-overdue, kind="stable")[: min(_MOST_A_SEARCH, (overdue >= 1).sum())]
         embedded_s[due] = time_s
         self._boxes, self._embedded_s = boxes, embedded_s
         return due

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -14,7 +14,7 @@ from edge.config.settings import Config
 from edge.geometry.horizon import Horizon
 from edge.geometry.masks import OwnStructure
 from edge.inference.allowance import Allowance
-from edge.inference.appearance import Appearances, Embedder
+from edge.inference.appearance import CROP_SIZE, Appearances, Embedder
 from edge.inference.choice import faster_runtime
 from edge.inference.grey import Polarity
 from edge.inference.models import MastheadModel, Model, open_model
@@ -22,9 +22,10 @@ from edge.inference.review import LOWEST_CANDIDATE_SCORE, Question, Review
 from edge.inference.search import Search, SearchResult
 from edge.inference.second_look import SecondLook, shipped_weighing
 from edge.inference.thorough import ThoroughSearch
+from edge.inference.views import BAND_SIZE
 from edge.inference.weighing import Reviewed
 from edge.messages.base import Message, Tick
-from edge.messages.detections import Detections, DetectorLoad, Ready
+from edge.messages.detections import Detections, DetectorLoad, Ready, RuntimeChosen
 from edge.messages.expiring import Expiring
 from edge.messages.frames import Frame
 from edge.messages.motion import ExpectedHorizon
@@ -35,6 +36,8 @@ from edge.messages.tracks import SearchRequest
 _EXPECTATION_S, _LOWEST_TRACKED_SCORE = 0.5, 0.1
 # Live, the first tracks come before the second look, which takes a while to load.
 _FIRST_LOOK_AFTER_S = 1.0
+# After a search, a core that tracking shares is left to it for this long before any look.
+_TRACKING_FIRST_S = 0.015
 
 
 def chosen_runtime(config: Config) -> RuntimeName:
@@ -61,6 +64,18 @@ def open_search(config: Config) -> ThoroughSearch:
     return ThoroughSearch(search, second_look, _polarity_for(config.first_camera))
 
 
+def compile_kernels(config: Config, runtime: str, frame_sizes: Iterable[tuple[int, int]]) -> None:
+    """For every shape that a live run on such frames can meet, so that it never waits for one."""
+    kernels = config.cache_folder
+    model = open_model(config.detector, runtime, kernels)
+    for size in frame_sizes:
+        Search(model, OwnStructure([])).warm_up(*size)
+    model.look(np.zeros((*BAND_SIZE[::-1], 3), np.uint8))
+    Embedder(runtime, kernels=kernels).embed([np.zeros((*CROP_SIZE, 3), np.uint8)])
+    if _wants_second_look(config, model):
+        SecondLook(runtime, kernels)
+
+
 class _Looker:
     """The second look, loaded beside the detector's work, and the time that it may spend."""
 
@@ -76,6 +91,15 @@ class _Looker:
 
     def answer(self, review: Review, question: Question) -> None:
         review.hear(question, self.load().result().ask(question.tile, question.window))
+
+
+class _Requests:
+    """What one camera's tracking has asked for and said. It outlasts a change of runtime."""
+
+    def __init__(self, live: bool) -> None:
+        # Live, only the newest key frame is worth the work.
+        self.frames: deque[Frame] = deque(maxlen=1 if live else None)
+        self.horizon: Expiring[Horizon] = Expiring(_EXPECTATION_S)
 
 
 class _CameraSearch:
@@ -96,10 +120,7 @@ class _CameraSearch:
         self._looker, self._review = looker, Review(shipped_weighing())
         self._polarity = _polarity_for(camera)
         self._looking_s = 0.0
-        # Live, only the newest key frame is worth the work.
-        self.waiting: deque[Frame] = deque(maxlen=1 if self._live else None)
         self.questions: deque[Question] = deque()
-        self.expected: Expiring[Horizon] = Expiring(_EXPECTATION_S)
         if size := context.job.frame_size or camera.size:
             self._search.warm_up(*size)
 
@@ -123,12 +144,13 @@ class _CameraSearch:
             looker.allowance.charge()
         return self._review.result(picture).for_tracking(_LOWEST_TRACKED_SCORE)
 
-    def detect(self) -> Iterator[Message]:
-        frame = self.waiting.popleft()
+    def detect(self, frame: Frame, expected: Horizon | None) -> Iterator[Message]:
+        if not self._pictures.intact(frame):
+            return
         started_s, picture = time.monotonic(), self._pictures.read(frame)
         if self._polarity:
             picture = self._polarity.usual(picture)
-        result = self._search.run(picture, frame.time_s, self.expected.at(frame.time_s))
+        result = self._search.run(picture, frame.time_s, expected)
         found, judged = result.found, None
         if self._looker:
             found, judged, _ = self._reviewed(self._looker, picture, result, frame.time_s)
@@ -159,11 +181,27 @@ class _CameraSearch:
 class Inference(Stage):
     """One model serves every camera, and they take turns. Key frames come before second looks."""
 
-    listens = (SearchRequest, ExpectedHorizon)
+    listens = (SearchRequest, ExpectedHorizon, RuntimeChosen)
+    unhurried = (ExpectedHorizon,)
     replayed = True
 
     def __init__(self, context: Context) -> None:
-        config, runtime = context.config, chosen_runtime(context.config)
+        self._context = context
+        self._runtime: RuntimeName | None = None
+        self._ready: Ready | None = None
+        self._looker: _Looker | None = None
+        self._cameras: dict[str, _CameraSearch] = {}
+        self._first_look_s = math.inf
+        self._look_began_s: float | None = None
+        self._requests = {c.id: _Requests(context.job.live) for c in context.config.cameras}
+        self._turns = deque(self._requests)  # of the cameras, the longest unserved first
+        self.wait_s = 0
+        # Live, the choice may come in a message before the first tick.
+        if not context.job.live or context.config.detector.runtime != "auto":
+            self._load(chosen_runtime(context.config))
+
+    def _load(self, runtime: RuntimeName) -> None:
+        context, config = self._context, self._context.config
         model = open_model(config.detector, runtime, config.cache_folder)
         self._looker = _Looker(config, runtime) if _wants_second_look(config, model) else None
         if self._looker and not context.job.live:
@@ -175,24 +213,25 @@ class Inference(Stage):
             camera.id: _CameraSearch(context, camera, model, embedder, self._looker)
             for camera in config.cameras
         }
-        self._queue = deque(self._cameras.values())
-        self._ready: Ready | None = Ready(runtime)
-        self._first_look_s = math.inf
-        self._look_began_s: float | None = None
-        self.wait_s = 0
+        self._runtime, self._ready = runtime, Ready(runtime)
+        self._first_look_s, self._look_began_s = math.inf, None
 
-    def _search_one(self, time_s: float) -> Iterator[Message]:
-        """Of the cameras with a key frame waiting, the one that was served longest ago."""
-        camera = next(camera for camera in self._queue if camera.waiting)
-        self._queue.remove(camera)
-        self._queue.append(camera)
-        yield from camera.detect()
+    def _next_camera(self) -> str | None:
+        """Of those with a key frame waiting, the one that was served longest ago."""
+        return next((each for each in self._turns if self._requests[each].frames), None)
+
+    def _search_one(self, camera_id: str, time_s: float) -> Iterator[Message]:
+        self._turns.remove(camera_id)
+        self._turns.append(camera_id)
+        requests = self._requests[camera_id]
+        frame = requests.frames.popleft()
+        yield from self._cameras[camera_id].detect(frame, requests.horizon.at(frame.time_s))
         if self._looker:
             self._looker.load()
             self._first_look_s = min(self._first_look_s, time_s + _FIRST_LOOK_AFTER_S)
 
     def _look_once(self, looker: _Looker, time_s: float) -> None:
-        asking = [camera for camera in self._queue if camera.questions]
+        asking = [camera for camera in self._cameras.values() if camera.questions]
         if asking and time_s >= self._first_look_s and not looker.allowance.spent:
             max(asking, key=lambda camera: camera.questions[0].urgency).look_again(looker)
             self._look_began_s = time_s
@@ -202,9 +241,9 @@ class Inference(Stage):
         if self._looker and self._look_began_s is not None:
             self._looker.allowance.charge(time_s - self._look_began_s)
             self._look_began_s = None
-        if any(camera.waiting for camera in self._queue):
-            yield from self._search_one(time_s)
-            self.wait_s = 0
+        if camera_id := self._next_camera():
+            yield from self._search_one(camera_id, time_s)
+            self.wait_s = 0 if self._next_camera() else _TRACKING_FIRST_S
         else:
             if self._looker:
                 self._look_once(self._looker, time_s)
@@ -213,10 +252,14 @@ class Inference(Stage):
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
             case SearchRequest(frame):
-                self._cameras[frame.camera_id].waiting.append(frame)
+                self._requests[frame.camera_id].frames.append(frame)
             case ExpectedHorizon():
-                self._cameras[message.camera_id].expected.set(message.line, message.time_s)
+                self._requests[message.camera_id].horizon.set(message.line, message.time_s)
+            case RuntimeChosen(runtime) if runtime != self._runtime:
+                self._load(runtime)
             case Tick(time_s):
+                if self._runtime is None:
+                    self._load(chosen_runtime(self._context.config))
                 if ready := self._ready:
                     self._ready = None
                     yield ready

@@ -4,8 +4,12 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from edge.config.camera import Camera
+
 # A picture is judged in this many equal shares of its width.
 COLUMNS = 12
+# A thermal camera sends nothing new while its shutter is closed.
+_CAMERA_SILENT_S, _THERMAL_SILENT_S = 1.8, 2.8
 SectorState: TypeAlias = Literal["seeing", "degraded", "blind", "masked", "lights_only"]
 Blindness: TypeAlias = Literal["dark", "frozen", "fogged", "obscured", "no_horizon"]
 Cause: TypeAlias = Literal[
@@ -18,6 +22,11 @@ Cause: TypeAlias = Literal[
     "intermittent",
     "shore_lights",
 ]
+
+
+def silent_after_s(camera: Camera) -> float:
+    """How long without a frame a camera counts as dead, for the alarms and the display alike."""
+    return _THERMAL_SILENT_S if camera.spectrum == "thermal" else _CAMERA_SILENT_S
 
 
 class Sector(Struct):

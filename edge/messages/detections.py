@@ -30,6 +30,12 @@ class DetectorLoad(Message):
     seconds: float
 
 
+class RuntimeChosen(Message):
+    """What a live run's detector is to use from now on, under `runtime = "auto"`."""
+
+    runtime: RuntimeName
+
+
 class Ready(Message):
     """The detector has loaded its model, on this runtime."""
 

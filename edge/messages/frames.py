@@ -26,6 +26,13 @@ class End(Message):
     problem: str | None = None
 
 
+class SearchGaps(Struct, frozen=True):
+    """The least time between one camera's searches that the detector's budget allows."""
+
+    urgent_s: float = 0.0  # while a track is closing, or its place is in doubt
+    routine_s: float = 0.0
+
+
 class Frame(CameraMessage):
     """A picture waits in the ring. Numbers count from 1, and skip the frames not tracked."""
 
@@ -37,6 +44,7 @@ class Frame(CameraMessage):
     key: bool  # tracking may ask for it to be searched
     daylight: Daylight = "day"  # always day for a thermal camera
     levels: tuple[float, float] | None = None  # the thermal counts that were made black and white
+    search_gaps: SearchGaps | None = None  # on key frames
 
 
 class Released(CameraMessage):

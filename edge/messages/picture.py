@@ -8,6 +8,7 @@ import numpy as np
 from edge.geometry.arrays import Floats, Pixels
 
 _SMALL_WINDOW = 192 * 128
+_GLIMPSE_SIZE = 48, 28
 
 
 def _halved(plane: Pixels) -> Pixels:
@@ -67,6 +68,13 @@ def plane_shapes(width: int, height: int) -> list[tuple[int, int]]:
     return [(height, width), chroma, chroma]
 
 
+def glimpse_of(luma: Pixels) -> Pixels:
+    """A tiny copy, made by reading only a few thousand pixels."""
+    width, height = _GLIMPSE_SIZE
+    sparse = cv2.resize(luma, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(sparse, _GLIMPSE_SIZE, interpolation=cv2.INTER_AREA)
+
+
 def box_window(box: Floats, size: tuple[int, int]) -> Floats:
     """The matrix that stretches a window of `size` over a box."""
     left, top, right, bottom = box
@@ -75,9 +83,8 @@ def box_window(box: Floats, size: tuple[int, int]) -> Floats:
 
 class Picture:
     def __init__(self, y: Pixels, u: Pixels, v: Pixels) -> None:
-        self.planes = y, u, v
+        self._planes = y, u, v
         self.height, self.width = y.shape
-        self.luma = Plane(y)
 
     @classmethod
     def from_bgr(cls, image: Pixels) -> "Picture":
@@ -86,6 +93,19 @@ class Picture:
         packed = cv2.cvtColor(even, cv2.COLOR_BGR2YUV_I420)
         u, v = packed[len(even) :].reshape(2, *plane_shapes(width, height)[1])
         return cls(packed[:height, :width], u, v)
+
+    @property
+    def planes(self) -> tuple[Pixels, Pixels, Pixels]:
+        return self._planes
+
+    @cached_property
+    def luma(self) -> Plane:
+        return Plane(self.planes[0])
+
+    @cached_property
+    def glimpse(self) -> Pixels:
+        """Enough to tell whether the view has jumped."""
+        return glimpse_of(self.planes[0])
 
     @cached_property
     def _chroma(self) -> list[Plane]:

@@ -87,6 +87,8 @@ class Stage:
     """Messages in, messages out. Given the same messages, a stage gives the same answers."""
 
     listens: ClassVar[tuple[type[Message], ...]] = ()
+    # Live, those of them that are not worth waking for. They come first in the next turn.
+    unhurried: ClassVar[tuple[type[Message], ...]] = ()
     # The longest the stage should wait for a message before its next tick.
     wait_s: float = 0.25
     # Live, how long its process may leave messages waiting after a turn. Waking for each one costs

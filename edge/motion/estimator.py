@@ -29,6 +29,8 @@ _WIDEST_FLOW = 520
 _SENSOR_NOISE_DEG = 0.04
 # After this long with no true horizon, it is sought only this often.
 _INSHORE_AFTER_S, _INSHORE_GAP_S = 3.0, 0.9
+# Between gradings of the picture, which by night can show only that it is frozen or masked.
+_GRADING_GAP_S, _NIGHT_GRADING_GAP_S = 0.35, 0.75
 
 
 class _Sensed(NamedTuple):
@@ -56,7 +58,8 @@ class MotionEstimator:
         self._last: Motion | None = None
         self._sea: SeaLine | None = None
         self._line: Horizon | None = None  # where the water's edge was last believed to be
-        self._renewals, self._reviews, self._gradings = Every(0.8), Every(2.0), Every(0.19)
+        self._renewals, self._reviews = Every(0.8), Every(2.0)
+        self._graded_s = -math.inf
         self._clock_s = self._open_sea_s = self._sea_sought_s = 0.0
 
     def _sensed(self, span_s: tuple[float, float], unknown_px: float) -> _Sensed | None:
@@ -136,9 +139,11 @@ class MotionEstimator:
         motion.expected_horizon = sensed and sensed.horizon
         guess = sensed.matrix if sensed else last.matrix if last else np.eye(3)
         halvings = ((frame.width - 1) // _WIDEST_FLOW).bit_length()
-        grey = picture.luma.sampled(halvings)
         compensating = self._config.tracker.compensation != "none"
         lit = frame.daylight != "night"
+        grading_gap_s = _GRADING_GAP_S if lit else _NIGHT_GRADING_GAP_S
+        grades = frame.key and not 0 <= frame.time_s - self._graded_s < grading_gap_s
+        grey = picture.luma.sampled(halvings) if lit or grades else picture.planes[0]
         fit = self._flowed(grey, 1 << halvings, guess) if compensating and lit else None
         if not lit:
             self._flow.forget()
@@ -163,7 +168,8 @@ class MotionEstimator:
         motion.horizon = sea.line if sea and sea.open_sea else None
         motion.waterline = self._line
         motion.delay_s, motion.distrusted = self.cross_check.delay_s, self.cross_check.distrusted
-        if frame.key and self._gradings.due(frame.time_s):
+        if grades:
+            self._graded_s = frame.time_s
             motion.quality = self._quality.measure(grey, motion, self.scenery.scene)
         self._last = motion
         return motion

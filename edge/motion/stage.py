@@ -15,6 +15,7 @@ from edge.motion.estimator import MotionEstimator
 
 class CameraMotion(Stage):
     listens = (Frame, Detections, Readings, Tracks)
+    unhurried = (Readings,)
     replayed = True
     per_camera = True
 

@@ -11,17 +11,18 @@ from types import TracebackType
 
 from edge.errors import MastheadError
 from edge.messages.base import Message
-from edge.messages.codec import encode
+from edge.messages.codec import decode, encode
 from edge.messages.health import Health, PartId, State
 from edge.messages.stage import Context, Every
 from edge.messages.workers import Failure
 from edge.runtime.channels import LARGEST_MESSAGE, Inbox
+from edge.runtime.processes import is_waiting_for_disk
 from edge.runtime.worker import STOP_SIGNALS, ProcessSpec, Route, Worker
 
 log = logging.getLogger(__name__)
 
 _FIRST_DELAY_S, _LONGEST_DELAY_S, _SETTLED_S = 0.1, 10.0, 2.0
-_LONGEST_WORK_S = 60.0
+_LONGEST_WORK_S, _LONGEST_WRITE_S = 60.0, 10.0
 _LATE_BEAT_S, _LOSS_SHOWN_S = 2.0, 30.0
 _STOP_PATIENCE_S, _ROUND_S = 3.0, 0.1
 
@@ -87,8 +88,7 @@ class Supervisor:
         for worker in workers:
             for other in (other for other in workers if other is not worker):
                 for kind in other.spec.listens:
-                    route = Route(other.inbox, other.spec.camera_id)
-                    worker.routes.setdefault(kind, []).append(route)
+                    worker.routes.setdefault(kind, []).append(other.route_for(kind))
             for kind in listens | {Failure}:
                 worker.routes.setdefault(kind, []).append(Route(self._inbox, None))
         self._handles = [_WorkerHandle(worker) for worker in workers]
@@ -101,6 +101,7 @@ class Supervisor:
 
     def __enter__(self) -> "Supervisor":
         self._handlers = {n: signal.signal(n, self._note_signal) for n in STOP_SIGNALS}
+        decode(encode(Failure("", "")))  # builds the decoder once, for all to share
         # Collections in the workers would otherwise write to, and so copy, the shared pages.
         gc.freeze()
         for handle in self._handles:
@@ -137,9 +138,14 @@ class Supervisor:
         if cpu_s != handle.last_cpu_s:
             handle.last_cpu_s, handle.worked_s = cpu_s, now_s
         patience_s = spec.patience_s if self._live else _LONGEST_WORK_S
-        if now_s - max(beat_s, handle.started_s, self._awake_since_s) <= patience_s:
+        silent_s = now_s - max(beat_s, handle.started_s, self._awake_since_s)
+        if silent_s <= patience_s:
             handle.answered_cpu_s = cpu_s
             return False
+        if self._live and beat_s and spec.writes_video:
+            if is_waiting_for_disk(handle.pid):
+                handle.worked_s = now_s
+            return now_s - handle.worked_s > patience_s or silent_s > _LONGEST_WRITE_S
         if self._live and beat_s and not spec.compiles:
             return True
         # Loading or compiling a model takes long on a small or busy board, but uses the processor.
@@ -182,7 +188,8 @@ class Supervisor:
         while self.stop_signal is None:
             yield from self._take(_ROUND_S)
             now_s = time.monotonic()
-            if now_s - self._last_round_s < _ROUND_S / 2:
+            # A signal to the whole group also ends workers, and they are not to be restarted.
+            if now_s - self._last_round_s < _ROUND_S / 2 or self.stop_signal:
                 continue
             # If we were suspended, so were they.
             if now_s - self._last_round_s > 1:

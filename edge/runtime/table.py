@@ -19,11 +19,13 @@ class _Line(NamedTuple):
     wanted: object = True
     patience_s: float = 3.0
     compiles: bool = False
+    writes_video: bool = False
     loses_data: bool = False
 
 
 def _lines(config: Config, job: Job) -> list[_Line]:
     live, camera = job.live, any(camera.source for camera in config.cameras)
+    tuned = live and camera and config.detector.runtime == "auto"
     filmed = live and job.logged and camera
     sent = {instrument.protocol for instrument in config.instruments if live and instrument.send}
     plotted = (live and config.plotters) or "nmea" in sent
@@ -37,6 +39,7 @@ def _lines(config: Config, job: Job) -> list[_Line]:
         ),
         _Line("capture", "capture.stages.LiveCapture", live and camera, patience_s=4.5),
         _Line("capture", "capture.stages.FileCapture", not live),
+        _Line("inference", "runtime.tuning.RuntimeTuning", tuned),
         _Line("inference", "inference.stage.Inference", camera, compiles=True),
         _Line("tracking", "motion.stage.CameraMotion", camera),
         _Line("tracking", "tracking.stage.Tracking", camera),
@@ -53,8 +56,18 @@ def _lines(config: Config, job: Job) -> list[_Line]:
         _Line(
             "display", "storage.corrections.stage.Corrections", filmed and config.display.enabled
         ),
-        _Line("recorder", "storage.clips.stage.Clips", filmed and config.log.clips_mb, 10.0),
-        _Line("recorder", "storage.recording.stage.Recorder", live and config.recording, 10.0),
+        _Line(
+            "recorder",
+            "storage.clips.stage.Clips",
+            filmed and config.log.clips_mb,
+            writes_video=True,
+        ),
+        _Line(
+            "recorder",
+            "storage.recording.stage.Recorder",
+            live and config.recording,
+            writes_video=True,
+        ),
         _Line("logbook", "storage.log.stage.Logbook", job.logged, patience_s=4.5),
     ]
 
@@ -84,6 +97,7 @@ def process_table(config: Config, job: Job) -> list[ProcessSpec]:
             stages=(*spec.stages, stage),
             patience_s=max(spec.patience_s, line.patience_s),
             compiles=spec.compiles or line.compiles,
+            writes_video=spec.writes_video or line.writes_video,
             loses_data=spec.loses_data or line.loses_data,
         )
     return [each for spec in specs.values() for each in _for_each_camera(spec, config)]

@@ -36,12 +36,16 @@ class ProcessSpec:
     stages: tuple[type[Stage], ...]
     patience_s: float = 3.0  # without a beat, after which a live worker counts as hung
     compiles: bool = False  # and so may go longer, if it is busy
+    writes_video: bool = False  # and so may go longer, while the disk keeps it waiting
     loses_data: bool = False  # if its messages are dropped, as no later one repeats them
     camera_id: str | None = None  # the one camera that it serves
 
     @property
     def listens(self) -> set[type[Message]]:
         return {kind for stage in self.stages for kind in stage.listens}
+
+    def can_leave_waiting(self, kind: type[Message]) -> bool:
+        return all(kind in stage.unhurried for stage in self.stages if kind in stage.listens)
 
 
 class Route(NamedTuple):
@@ -52,9 +56,14 @@ class Route(NamedTuple):
 class Worker:
     def __init__(self, spec: ProcessSpec, context: Context) -> None:
         self.spec, self.inbox, self.heartbeat = spec, Inbox(), Heartbeat()
+        self._tray = Inbox()  # read at each turn, but never waited on
         self.routes: dict[type[Message], list[Route]] = {}
         self._context = context
         self._stopping = False
+
+    def route_for(self, kind: type[Message]) -> Route:
+        unhurried = self._context.job.live and self.spec.can_leave_waiting(kind)
+        return Route(self._tray if unhurried else self.inbox, self.spec.camera_id)
 
     def _beat(self) -> None:
         self.heartbeat.beat_s[0] = time.monotonic()
@@ -83,10 +92,10 @@ class Worker:
         buffer = memoryview(bytearray(LARGEST_MESSAGE))
         try:
             while True:
-                self._beat()
                 stopping = self._stopping
                 wait_s = 0 if stopping else min(stage.wait_s for stage in dispatcher.stages)
                 heard = self.inbox.take(wait_s, buffer)
+                heard[:0] = self._tray.take(0, buffer)
                 for message in heard:
                     dispatcher.deliver(message)
                 if stopping:
@@ -95,6 +104,7 @@ class Worker:
                 dispatcher.tick(now_s := time.monotonic())
                 for message in journalist.end_turn(heard, now_s) if journalist else ():
                     self._publish(message)
+                self._beat()
                 if context.job.live and len(heard) < _BUSY_MESSAGES:
                     _rest(now_s + max(stage.rest_s for stage in dispatcher.stages))
         finally:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.capture.budget import MOST_DETECTOR_DUTY
 from edge.capture.daylight import daylight_of
-from edge.capture.key_frames import MOST_DETECTOR_DUTY
 from edge.capture.streams import every_frame
 from edge.config.camera import Camera
 from edge.config.settings import Config

@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple
 
 from edge.config.settings import Config
-from edge.messages.frames import Frame
+from edge.messages.frames import Frame, SearchGaps
 
 # Gaps between searches, in periods of `detector.key_frames_hz`.
 _SETTLED_PERIODS, _EMPTY_PERIODS = 3, 5
 # A new vessel is promised a track within 2 s, and may need three searches to be proven.
 _LONGEST_GAP_S = 1.0
 # Clutter can supply young tracks for ever, so their extra searches come out of an allowance.
+# The budget does not hold those back, since the promise rests on them.
 _ALLOWANCE, _ALLOWANCE_PER_PERIOD = 3.0, 0.1
 
 
@@ -30,18 +31,26 @@ class Attention:
         self._searched_s = -math.inf
         self._allowance = _ALLOWANCE
 
+    def _is_due(self, gap_s: float, need: Need, least: SearchGaps) -> bool:
+        # The key frame nearest to the due time is taken.
+        slack_s = self._period_s / 2
+        if self._always or need.uncertain:
+            return gap_s >= least.urgent_s - slack_s
+        if need.closing:
+            # Key frames come sooner when the view jumps, which matters only to uncertain tracks.
+            return gap_s >= max(0.9 * self._period_s, least.urgent_s - slack_s)
+        periods = _SETTLED_PERIODS if need.tracks else _EMPTY_PERIODS
+        routine_s = min(periods * self._period_s, _LONGEST_GAP_S)
+        return gap_s >= max(routine_s, least.routine_s) - slack_s
+
     def wants(self, frame: Frame, need: Need) -> bool:
         """Asked once for each key frame. At night the light finder looks instead."""
         if frame.daylight == "night" and not self._always:
             return False
         gap_s = frame.time_s - self._searched_s
-        periods = _SETTLED_PERIODS if need.tracks else _EMPTY_PERIODS
-        routine_s = min(periods * self._period_s, _LONGEST_GAP_S) - self._period_s / 2
         allowance = self._allowance + _ALLOWANCE_PER_PERIOD * gap_s / self._period_s
         allowance = min(allowance, _ALLOWANCE)
-        # Key frames come sooner when the view jumps, which matters only to uncertain tracks.
-        due_s = 0.9 * self._period_s if need.closing else routine_s
-        if not (self._always or need.uncertain or gap_s >= due_s):
+        if not self._is_due(gap_s, need, frame.search_gaps or SearchGaps()):
             if not need.young or allowance < 1:
                 return False
             allowance -= 1

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.capture.key_frames import MOST_DETECTOR_DUTY, KeyFrames, TrackedFrames
+from edge.capture.budget import MOST_DETECTOR_DUTY, SearchBudget
+from edge.capture.key_frames import TrackedFrames
 from edge.config.camera import Camera
 from edge.config.settings import Config
 from edge.geometry.horizon import Horizon
@@ -21,6 +22,7 @@ from edge.messages.tracks import LightColour, SearchRequest, Tracks, Verdict
 from edge.outputs.boxes import VesselBoxes
 from edge.runtime.dispatcher import Dispatcher
 from edge.runtime.launch import new_context
+from edge.tracking.attention import Attention, Need
 from edge.tracking.lit import LitVessels
 from edge.tracking.stage import Tracking
 from edge.tracking.thumbnails import Thumbnails
@@ -120,17 +122,43 @@ def test_ten_frames_a_second_are_tracked(fps, rate_hz):
     assert count / 10 == pytest.approx(rate_hz, abs=0.2)
 
 
-def test_cameras_share_one_budget_and_the_bow_gets_the_most():
+def searches_of_four_cameras(cost_s, need_of):
+    """The times of each one's searches in a minute: bow, starboard, stern and port."""
     random.seed(0)
-    cameras, counts = [KeyFrames(5, yaw_deg) for yaw_deg in (0, 90, 180, 270)], np.zeros(4)
-    for number in range(900):
-        for index, camera in enumerate(cameras):
-            if camera.is_key(number / 15, GREY):
-                counts[index] += 1
-                for each in cameras:
-                    each.note_cost(0.05)
-    assert 0.05 * counts.sum() / 60 == pytest.approx(MOST_DETECTOR_DUTY, abs=0.03)
-    assert counts[0] > counts[1] > counts[2] > 60
+    budgets = [SearchBudget(5, yaw_deg) for yaw_deg in (0, 90, 180, 270)]
+    attentions, searches_s = [Attention(Config()) for _ in budgets], [[] for _ in budgets]
+    for number in range(300):
+        for index, budget in enumerate(budgets):
+            frame = motion(number, number / 5).frame
+            frame.search_gaps = budget.gaps(frame.time_s)
+            if attentions[index].wants(frame, need_of(index, frame.time_s)):
+                searches_s[index].append(frame.time_s)
+                for each in budgets:
+                    each.note_cost(cost_s)
+    return searches_s
+
+
+def test_cameras_share_one_budget_and_the_bow_and_threats_get_the_most():
+    def counts(threatened):
+        def need_of(camera, _):
+            return Need(tracks=True, young=False, uncertain=False, closing=camera in threatened)
+
+        return [len(times) for times in searches_of_four_cameras(0.04, need_of)]
+
+    bow, beam, stern, port = counts(range(4))
+    assert 0.04 * (bow + beam + stern + port) / 60 == pytest.approx(MOST_DETECTOR_DUTY, abs=0.03)
+    assert bow > beam > stern
+    _, beam, _, port = counts([1])
+    assert beam > 1.5 * port
+
+
+def test_no_load_keeps_a_camera_from_the_searches_that_prove_a_new_vessel():
+    def need_of(camera, time_s):
+        return Need(tracks=True, young=camera == 2 and time_s > 30, uncertain=False, closing=False)
+
+    searches_s = searches_of_four_cameras(0.2, need_of)
+    assert all(np.diff(times).max() < 0.81 for times in searches_s)
+    assert np.diff([time_s for time_s in searches_s[2] if time_s > 30][:3]) == pytest.approx(0.2)
 
 
 def tracks_at(number, lefts, daylight="day", **columns):

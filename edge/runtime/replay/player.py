@@ -70,7 +70,7 @@ def _opening(reader: RecordingReader) -> _Opening:
     for entry in reader:
         match entry:
             case Runtime(name):
-                opening.runtime = name
+                opening.runtime = opening.runtime or name  # the turns tell of any change
             case Video(time_s=time_s) | Turn(Journal(time_s=time_s)):
                 opening.start_s = min(opening.start_s, time_s)
                 if time_s - opening.start_s > (_OPENING_S if opening.runtime else _SLOW_START_S):

@@ -1,0 +1,66 @@
+"""The detector's time, shared among the cameras of a live run."""
+
+import math
+import random
+
+from edge.messages.frames import SearchGaps
+
+# The share of a core that a live detector may take, for all cameras together. From a little under
+# it, the gap between searches grows as a steep power of the share.
+MOST_DETECTOR_DUTY = 0.35
+_EASY_DUTY, _STEEPNESS = 0.8 * MOST_DETECTOR_DUTY, 5
+_DUTY_MEMORY_S = 4.0
+# A new vessel is promised a track within 2 s, and may need two searches and the wait for them.
+_LONGEST_GAP_S = 0.8
+# A camera with a threat in view is searched this many times as often as one without.
+_THREATS_FAVOURED = 2
+# Cameras that are held back in step would queue for a slow detector until their frames were gone.
+_SCATTER = 0.25
+# Tracking asks for about one key frame in this many while nothing is happening.
+_UNNOTICED_LOWERING = 3
+
+
+class SearchBudget:
+    """Every camera hears what the detector spends on all of them, so they share one budget.
+
+    When it binds, those that look aft are held back first, and those that see a threat last.
+    """
+
+    def __init__(self, rate_hz: float, yaw_deg: float = 0.0) -> None:
+        self._period_s = 1 / rate_hz
+        self._aft = (1 - math.cos(math.radians(yaw_deg))) / 2
+        self._usual_cost_s = 0.0
+        self._duty = 0.0
+        self._duty_s = -math.inf
+        self.hot = False
+
+    def note_cost(self, seconds: float) -> None:
+        # One slow run is usually a model being compiled for a new shape.
+        seconds = min(seconds, 2 * self._usual_cost_s + 0.05)
+        self._usual_cost_s += 0.2 * (seconds - self._usual_cost_s)
+        self._duty += seconds / _DUTY_MEMORY_S
+
+    @property
+    def _least_gap_s(self) -> float:
+        gap_s = self._period_s * (self._duty / _EASY_DUTY) ** _STEEPNESS
+        gap_s += self._aft * max(gap_s - self._period_s, 0)
+        if self.hot:
+            gap_s = 2 * max(gap_s, self._period_s)
+        return min(gap_s, _LONGEST_GAP_S)
+
+    @property
+    def lowered_rate_hz(self) -> float | None:
+        """The rate, if heat lowers it, or load holds it under what a quiet scene needs."""
+        noticed_s = self._period_s * (1.1 if self.hot else _UNNOTICED_LOWERING)
+        return 1 / self._least_gap_s if self._least_gap_s > noticed_s else None
+
+    def gaps(self, time_s: float) -> SearchGaps:
+        """For a key frame of that time."""
+        self._duty *= math.exp((self._duty_s - time_s) / _DUTY_MEMORY_S)
+        self._duty_s = time_s
+        least_s = self._least_gap_s
+        scatter = 1 - random.uniform(0, _SCATTER) if self._duty > _EASY_DUTY else 1
+        return SearchGaps(
+            urgent_s=scatter * least_s,
+            routine_s=scatter * min(_THREATS_FAVOURED * least_s, _LONGEST_GAP_S),
+        )
