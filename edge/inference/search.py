@@ -10,11 +10,13 @@ from edge.geometry.arrays import Floats
 from edge.geometry.horizon import Horizon
 from edge.geometry.masks import OwnStructure
 from edge.inference.found import NOTHING, Found, joined, without_doubles, without_parts
-from edge.inference.models import Model
+from edge.inference.models import Model, wetness_at_feet
 from edge.inference.views import (
     BAND_SIZE,
     View,
     find_waterline,
+    lower_size,
+    lower_view,
     strip_size,
     strip_view,
     sweep_views,
@@ -25,11 +27,13 @@ from edge.messages.picture import Picture
 # Under the 2 s promised, to allow for the wait for the key frame that completes it.
 _SWEEP_S = 1.8
 _EDGE_PX, _HEELED_RAD = 2.0, 0.14
-_WORTH_REVISITING, _SURE = 0.3, 0.65
+_WORTH_REVISITING, _SURE, _AFLOAT_CHANCE = 0.3, 0.65, 0.3
 # The whole view is left out for no longer than this, and only while the waterline stays within
 # this many of the strip's pixels of where it was.
 _LONGEST_WITHOUT_WHOLE_S, _STEADY_PX = 0.9, 12.0
 _UNSTEADY_FOR_S = 10.0  # a strip searched in vain is a waste, so it is not soon risked again
+
+DECK_HEIGHT_M = 3.0  # of a camera whose own is not known
 
 
 class SearchResult(NamedTuple):
@@ -58,11 +62,19 @@ def survey(model: Model, picture: Picture) -> tuple[Found, Floats, Horizon | Non
 
 class Search:
     def __init__(
-        self, model: Model, structure: OwnStructure, lowest_score: float = 0, thrifty: bool = False
+        self,
+        model: Model,
+        structure: OwnStructure,
+        lowest_score: float = 0,
+        thrifty: bool = False,
+        camera_height_m: float = DECK_HEIGHT_M,
     ) -> None:
-        """If `thrifty`, the whole view is left out now and then, while it adds nothing."""
+        """If `thrifty`, the whole view is left out now and then, while it adds nothing.
+
+        From an infinite height, all the water is searched at full resolution.
+        """
         self._model, self._structure, self._lowest_score = model, structure, lowest_score
-        self._thrifty = thrifty
+        self._thrifty, self._camera_height_m = thrifty, camera_height_m
         self._quiet: _Quiet | None = None
         self._unsteady_s = -math.inf
         self._last_s: float | None = None
@@ -71,7 +83,10 @@ class Search:
 
     def warm_up(self, width: int, height: int) -> None:
         """A runtime compiles its kernels when it first meets each shape."""
-        for columns, rows in (whole_view(width, height).size, strip_size(width)):
+        lower = lower_size(width, height, self._camera_height_m)
+        for columns, rows in filter(
+            None, (whole_view(width, height).size, strip_size(width), lower)
+        ):
             self._model.look(np.zeros((rows, columns, 3), np.uint8))
 
     def _tiles(self, picture: Picture, time_s: float) -> list[View]:
@@ -133,6 +148,14 @@ class Search:
         levelled = levelled.only(framed & agreed.any(axis=1))
         return joined([self._not_bettered(near, levelled, [band]), levelled])
 
+    def _lower_water(self, picture: Picture, line: Horizon, size: tuple[int, int]) -> Found:
+        """Boats that are well under the waterline, and yet too small for the whole view."""
+        view = lower_view(picture.width, picture.height, line, size)
+        found, water = self._look(picture, view)
+        small = geometry.sizes(found.boxes).max(axis=1) < strip_size(picture.width)[1]
+        afloat = wetness_at_feet(water, found.boxes) > _AFLOAT_CHANCE
+        return self._in_frame(picture, view, found.only(small & afloat), NOTHING)
+
     def _merged(self, picture: Picture, found: Found) -> Found:
         found = without_parts(without_doubles(found.only(found.scores > self._lowest_score)))
         found = found._replace(boxes=geometry.clip(found.boxes, picture.width, picture.height))
@@ -168,11 +191,13 @@ class Search:
         self._last_s, self._lead_y, self._quiet = time_s, None, None
         if far.scores.max(initial=0) > _WORTH_REVISITING:
             self._lead_y = float(geometry.centres(far.boxes)[far.scores.argmax(), 1])
-        steady = time_s - self._unsteady_s > _UNSTEADY_FOR_S
+        size = lower_size(picture.width, picture.height, self._camera_height_m)
+        lower = self._lower_water(picture, line, size) if line and size else NOTHING
+        steady = time_s - self._unsteady_s > _UNSTEADY_FOR_S and not size
         if self._thrifty and steady and waterline and not (near.scores > _WORTH_REVISITING).any():
             strip, _, strip_water = seen[0]
             if line_in_strip := find_waterline(strip_water, *strip.size):
                 self._quiet = _Quiet(time_s, water, waterline, line_in_strip)
         searched = [picture.box] if line else [strip.extent for strip in strips]
-        found = self._merged(picture, joined([near, far]))
+        found = self._merged(picture, joined([near, far, lower]))
         return SearchResult(found, water, waterline, np.array(searched))

@@ -19,7 +19,7 @@ from edge.inference.choice import faster_runtime
 from edge.inference.grey import Polarity
 from edge.inference.models import MastheadModel, Model, open_model
 from edge.inference.review import LOWEST_CANDIDATE_SCORE, Question, Review
-from edge.inference.search import Search, SearchResult
+from edge.inference.search import DECK_HEIGHT_M, Search, SearchResult
 from edge.inference.second_look import SecondLook, shipped_weighing
 from edge.inference.thorough import ThoroughSearch
 from edge.inference.views import BAND_SIZE
@@ -58,10 +58,11 @@ def open_search(config: Config) -> ThoroughSearch:
     """For work on every frame of a file."""
     runtime = chosen_runtime(config)
     model = open_model(config.detector, runtime, config.cache_folder)
-    search = Search(model, OwnStructure(config.first_camera.mask))
+    camera = config.first_camera
+    search = Search(model, OwnStructure(camera.mask), camera_height_m=camera.height_m or math.inf)
     wanted = _wants_second_look(config, model)
     second_look = SecondLook(runtime, config.cache_folder) if wanted else None
-    return ThoroughSearch(search, second_look, _polarity_for(config.first_camera))
+    return ThoroughSearch(search, second_look, _polarity_for(camera))
 
 
 def compile_kernels(config: Config, runtime: str, frame_sizes: Iterable[tuple[int, int]]) -> None:
@@ -115,7 +116,13 @@ class _CameraSearch:
     ) -> None:
         self._pictures, self._live = context.rings[camera.id], context.job.live
         lowest_score = LOWEST_CANDIDATE_SCORE if looker else _LOWEST_TRACKED_SCORE
-        self._search = Search(model, OwnStructure(camera.mask), lowest_score, thrifty=True)
+        self._search = Search(
+            model,
+            OwnStructure(camera.mask),
+            lowest_score,
+            thrifty=True,
+            camera_height_m=camera.height_m or DECK_HEIGHT_M,
+        )
         self._appearances = embedder and Appearances(embedder)
         self._looker, self._review = looker, Review(shipped_weighing())
         self._polarity = _polarity_for(camera)

@@ -15,6 +15,9 @@ BAND_SIZE = (640, 192)
 # A small frame is enlarged towards this width, since the network needs a vessel of about 12 px.
 _LEAST_STRIP_WIDTH, _MOST_ENLARGED = 1280, 2.0
 _SHARE_ABOVE = 0.55
+_OVERLAP_PX = 48  # of the strip and the view under it
+# The smallest boat worth finding, and how long it must be in a view to be found there.
+_SMALLEST_BOAT_M, _LEAST_BOAT_PX = 3.0, 12.0
 _LEAST_COLUMNS_IN_LINE = 0.3
 
 
@@ -73,6 +76,29 @@ def sweep_views(width: int, height: int) -> list[View]:
     spare = max(0.0, height - rows)
     tops = np.linspace(0, spare, math.ceil(spare / (0.72 * rows)) + 1)
     return [strip_view(width, Horizon(top + rows * _SHARE_ABOVE, 0)) for top in tops]
+
+
+def lower_size(width: int, height: int, camera_height_m: float) -> tuple[int, int] | None:
+    """Of the view under the strip, which ends where the whole view shows the smallest boat.
+
+    A boat that floats d pixels under the horizon is d * length / camera height pixels long, so a
+    camera on deck needs no such view, and one on a ship's bridge a deep one.
+    """
+    columns, strip_rows = strip_size(width)
+    shrunk_by = max(width, height) / _WHOLE_SIDE
+    depth_px = min(_LEAST_BOAT_PX * shrunk_by * camera_height_m / _SMALLEST_BOAT_M, height)
+    short_by = depth_px * columns / width - (1 - _SHARE_ABOVE) * strip_rows
+    return (columns, _in_steps(short_by + _OVERLAP_PX)) if short_by > _OVERLAP_PX / 2 else None
+
+
+def lower_view(width: int, height: int, line: Horizon, size: tuple[int, int]) -> View:
+    """It is cut short where the frame ends, in few sizes, as each must be compiled."""
+    step, strip_rows = width / size[0], strip_size(width)[1]
+    top_px = ((1 - _SHARE_ABOVE) * strip_rows - _OVERLAP_PX) * step
+    in_frame = (height - line.y_at(np.array([0, width])).min() - top_px) / step
+    rows = min(size[1], 2 * strip_rows * max(1, math.ceil(in_frame / (2 * strip_rows))))
+    middle = Horizon(line.left_y + top_px + rows * step * _SHARE_ABOVE, line.slope)
+    return strip_view(width, middle, (size[0], rows))
 
 
 def find_waterline(water: Floats, width: int, height: int) -> Horizon | None:

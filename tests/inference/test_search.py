@@ -3,6 +3,7 @@ from functools import cache
 import numpy as np
 import onnx
 import pytest
+from msgspec.structs import replace
 from onnx import helper, numpy_helper
 
 from edge.config.detector import Detector as DetectorSettings
@@ -24,6 +25,15 @@ from edge.simulation.voyage import Voyage
 @cache
 def opened(runtime, model=None):
     return open_model(DetectorSettings(model=model), runtime)
+
+
+class Counted:
+    def __init__(self):
+        self.heights = []
+
+    def look(self, image):
+        self.heights.append(len(image))
+        return opened("onnxruntime").look(image)
 
 
 @cache
@@ -51,6 +61,17 @@ def test_a_vessel_is_found_once_from_far_off_to_filling_the_frame(runtime, range
 def test_the_strip_follows_a_heeled_horizon():
     (overlap,) = search_for(600, heel_deg=25)
     assert overlap > 0.4
+
+
+@pytest.mark.parametrize(("height_m", "views"), [(3, 2), (25, 3), (np.inf, 3)])
+def test_a_high_camera_searches_under_the_strip_for_small_boats(height_m, views):
+    camera = replace(masthead_camera((1280, 720)), height_m=25)
+    traffic = Traffic(Voyage(3, 1, camera, roll_deg=0))
+    traffic.add("small_boat", 5, (0, 210, 3), (85, 0))
+    search = Search(model := Counted(), OwnStructure([]), camera_height_m=height_m)
+    found = search.run(Picture.from_bgr(Renderer(traffic.voyage).frame(0)), 0).found
+    overlaps = geometry.iou(traffic.voyage.placed(0)[0].box[None], found.boxes[found.scores > 0.5])
+    assert len(model.heights) == views and (views == 2 or overlaps.max() > 0.4)
 
 
 def test_rcdn_is_shipped_and_found_by_its_name_alone(tmp_path):
@@ -84,21 +105,12 @@ def test_with_no_horizon_the_whole_frame_is_swept_in_two_seconds():
 def test_the_whole_view_is_spared_only_while_it_adds_nothing(range_m, pitch_px, whole_views):
     traffic = Traffic(Voyage(3, 1, masthead_camera((1280, 720)), roll_deg=0))
     traffic.add("vessel", 14, (0, range_m, 3), (85, 0))
-    model, heights = opened("onnxruntime"), []
-
-    class Counted:
-        def look(self, image):
-            heights.append(len(image))
-            return model.look(image)
-
-    search, image = (
-        Search(Counted(), OwnStructure([]), thrifty=True),
-        Renderer(traffic.voyage).frame(0),
-    )
+    search = Search(model := Counted(), OwnStructure([]), thrifty=True)
+    image = Renderer(traffic.voyage).frame(0)
     for step in range(6):
         picture = Picture.from_bgr(np.roll(image, pitch_px * (step % 2), 0))
         assert search.run(picture, step / 5).found.scores.max() > 0.6
-    assert heights.count(288) == whole_views
+    assert model.heights.count(288) == whole_views
 
 
 def test_every_convolution_runs_in_int8():

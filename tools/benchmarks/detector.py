@@ -1,5 +1,6 @@
 """Both models together and apart: accuracy on clips and stills, and what INT8 costs and saves."""
 
+import math
 import os
 import tempfile
 from functools import partial
@@ -143,7 +144,8 @@ def small_boats(options: Options) -> Figures:
 
 def thermal(options: Options) -> Figures:
     """Each picture alone, as a thermal camera's frame."""
-    search = Search(open_model(DetectorSettings(), _STILLS_RUNTIME), OwnStructure([]))
+    model = open_model(DetectorSettings(), _STILLS_RUNTIME)
+    search = Search(model, OwnStructure([]), camera_height_m=math.inf)
     second_look = SecondLook(_STILLS_RUNTIME)
     for title, inverted in (("thermal", False), ("thermal, inverted", True)):
         results = []

@@ -1,5 +1,6 @@
 """Scoring a detector on labelled stills, and fitting its scores to the chance of being right."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -56,7 +57,8 @@ def outcomes(
     results = []
     for still in shown(stills, "Scoring"):
         picture = Picture.from_bgr(alter(still.read()))
-        search = ThoroughSearch(Search(model, OwnStructure([])), second_look)
+        everywhere = Search(model, OwnStructure([]), camera_height_m=math.inf)
+        search = ThoroughSearch(everywhere, second_look)
         sighting, size = search.run(picture, 0), picture.box[[2, 3, 2, 3]]
         grid = cv2.resize(
             sighting.water, (picture.width // STRIDES[0], picture.height // STRIDES[0])
