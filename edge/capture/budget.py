@@ -18,6 +18,10 @@ _THREATS_FAVOURED = 2
 _SCATTER = 0.25
 # Tracking asks for about one key frame in this many while nothing is happening.
 _UNNOTICED_LOWERING = 3
+# The cores are short once searches take this many times their processor time, until they take under
+# the second. Beside one camera on one core they take 1.3, and beside four over 2.
+_SHORT_FROM, _SHORT_UNTIL = 2.0, 1.5
+_WORST_SLOWDOWN = 4.0  # so that one stall does not count for much
 
 
 class SearchBudget:
@@ -32,9 +36,13 @@ class SearchBudget:
         self._usual_cost_s = 0.0
         self._duty = 0.0
         self._duty_s = -math.inf
-        self.hot = False
+        self._slowdown = 1.0
+        self.hot = self.cores_are_short = False
 
-    def note_cost(self, seconds: float) -> None:
+    def note_cost(self, seconds: float, slowdown: float = 1.0) -> None:
+        self._slowdown += 0.15 * (min(slowdown, _WORST_SLOWDOWN) - self._slowdown)
+        limit = _SHORT_UNTIL if self.cores_are_short else _SHORT_FROM
+        self.cores_are_short = self._slowdown > limit
         # One slow run is usually a model being compiled for a new shape.
         seconds = min(seconds, 2 * self._usual_cost_s + 0.05)
         self._usual_cost_s += 0.2 * (seconds - self._usual_cost_s)

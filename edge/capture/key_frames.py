@@ -38,19 +38,20 @@ class TrackedFrames:
     """Frames at a steady rate, and any on which the view jumps."""
 
     def __init__(self, rate_hz: float) -> None:
-        self._period_s = 1 / rate_hz
+        self.rate_hz = rate_hz
         self._last = _LastView()
         self._previous_s = self._due_s = -math.inf
         self.take_all = False
 
     def includes(self, time_s: float, picture: Picture) -> bool:
+        period_s = 1 / self.rate_hz
         step_s, self._previous_s = time_s - self._previous_s, time_s
         # The frame nearest to each due time is taken, so that 15 a second also give 10.
-        on_beat = abs(self._due_s - time_s) < 1.5 * self._period_s
+        on_beat = abs(self._due_s - time_s) < 1.5 * period_s
         early = on_beat and time_s + 0.45 * step_s < self._due_s
         if early and not self.take_all and not self._last.has_jumped(picture):
             return False
-        self._due_s = (self._due_s if on_beat and not early else time_s) + self._period_s
+        self._due_s = (self._due_s if on_beat and not early else time_s) + period_s
         self._last.remember(time_s, picture)
         return True
 

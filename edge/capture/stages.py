@@ -35,9 +35,17 @@ class Framer:
         self.budget = SearchBudget(key_rate_hz, context.camera.yaw_deg or 0)
         # A drawn copy of the video needs every frame in the ring.
         rate_hz = math.inf if context.job.video else context.config.tracker.rate_hz
-        self.tracked = TrackedFrames(max(rate_hz, key_rate_hz))
+        self._full_rate_hz = max(rate_hz, key_rate_hz)
+        self._sparing_rate_hz = max(rate_hz / 2, key_rate_hz)
+        self.tracked = TrackedFrames(self._full_rate_hz)
         self._last_s = -math.inf
         self._daylight: Daylight = "day"
+
+    def note_load(self, load: DetectorLoad) -> None:
+        """Short of cores, fewer frames are tracked, or no search would end before its frame did."""
+        self.budget.note_cost(load.seconds, load.slowdown)
+        short = self.budget.cores_are_short and self._daylight != "night"
+        self.tracked.rate_hz = self._sparing_rate_hz if short else self._full_rate_hz
 
     def frame(self, time_s: float, picture: Picture, skipped: int = 0) -> Frame:
         """The `skipped` frames since the last, which are not tracked, still have their numbers."""
@@ -47,6 +55,8 @@ class Framer:
         self._last_s = time_s = max(time_s, self._last_s + 1e-4)
         if context.camera.spectrum == "visible":
             self._daylight = daylight_of(picture, self._daylight)
+        if self._daylight == "night":  # the detector rests, and lights need every frame
+            self.tracked.rate_hz = self._full_rate_hz
         offset = context.pictures.write(picture)
         for _ in range(skipped + 1):
             number = context.serials.take("frame", context.camera_index)
@@ -211,8 +221,8 @@ class LiveCapture(Stage):
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
-            case DetectorLoad(seconds):
-                self._framer.budget.note_cost(seconds)
+            case DetectorLoad():
+                self._framer.note_load(message)
             case Health(PartId("temperature"), _, state):
                 self._framer.budget.hot = state != "ok"
             case Tick(now_s) if now_s >= self._retry_at_s:

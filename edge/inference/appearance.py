@@ -24,6 +24,9 @@ class Embedder:
     ) -> None:
         self._network = open_network(path, runtime, 1, kernels)
 
+    def warm_up(self) -> None:
+        self.embed([np.zeros((*CROP_SIZE, 3), np.uint8)])
+
     def embed(self, crops: list[Pixels]) -> Floats:
         """Unit vectors, one for each crop."""
         padded = np.stack(crops + crops[:1] * (-len(crops) % _BATCH))

@@ -14,7 +14,7 @@ from edge.config.settings import Config
 from edge.geometry.horizon import Horizon
 from edge.geometry.masks import OwnStructure
 from edge.inference.allowance import Allowance
-from edge.inference.appearance import CROP_SIZE, Appearances, Embedder
+from edge.inference.appearance import Appearances, Embedder
 from edge.inference.choice import faster_runtime
 from edge.inference.grey import Polarity
 from edge.inference.models import MastheadModel, Model, open_model
@@ -72,7 +72,7 @@ def compile_kernels(config: Config, runtime: str, frame_sizes: Iterable[tuple[in
     for size in frame_sizes:
         Search(model, OwnStructure([])).warm_up(*size)
     model.look(np.zeros((*BAND_SIZE[::-1], 3), np.uint8))
-    Embedder(runtime, kernels=kernels).embed([np.zeros((*CROP_SIZE, 3), np.uint8)])
+    Embedder(runtime, kernels=kernels).warm_up()
     if _wants_second_look(config, model):
         SecondLook(runtime, kernels)
 
@@ -154,7 +154,8 @@ class _CameraSearch:
     def detect(self, frame: Frame, expected: Horizon | None) -> Iterator[Message]:
         if not self._pictures.intact(frame):
             return
-        started_s, picture = time.monotonic(), self._pictures.read(frame)
+        started_s, started_cpu_s = time.monotonic(), time.process_time()
+        picture = self._pictures.read(frame)
         if self._polarity:
             picture = self._polarity.usual(picture)
         result = self._search.run(picture, frame.time_s, expected)
@@ -181,7 +182,11 @@ class _CameraSearch:
             )
         else:
             self.questions.clear()
-        yield DetectorLoad(time.monotonic() - started_s + self._looking_s)
+        search_s = time.monotonic() - started_s
+        yield DetectorLoad(
+            seconds=search_s + self._looking_s,
+            slowdown=search_s / max(time.process_time() - started_cpu_s, 1e-3),
+        )
         self._looking_s = 0.0
 
 
@@ -211,8 +216,7 @@ class Inference(Stage):
         context, config = self._context, self._context.config
         model = open_model(config.detector, runtime, config.cache_folder)
         self._looker = _Looker(config, runtime) if _wants_second_look(config, model) else None
-        if self._looker and not context.job.live:
-            self._looker.load()
+        loading = self._looker.load() if self._looker and not context.job.live else None
         embedder = (
             Embedder(runtime, kernels=config.cache_folder) if config.tracker.appearance else None
         )
@@ -220,6 +224,11 @@ class Inference(Stage):
             camera.id: _CameraSearch(context, camera, model, embedder, self._looker)
             for camera in config.cameras
         }
+        # A file's first search waits for every model, so there is no gain in saying so sooner.
+        if embedder and not context.job.live:
+            embedder.warm_up()
+        if loading:
+            loading.result()
         self._runtime, self._ready = runtime, Ready(runtime)
         self._first_look_s, self._look_began_s = math.inf, None
 

@@ -28,6 +28,7 @@ class DetectorLoad(Message):
     """How long a key frame took."""
 
     seconds: float
+    slowdown: float = 1.0  # the clock's time over the processor's, which rises as cores run short
 
 
 class RuntimeChosen(Message):

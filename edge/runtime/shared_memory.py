@@ -14,7 +14,7 @@ from edge.messages.picture import Picture, plane_shapes
 from edge.messages.stage import Serial
 
 # About a second of tracked frames: as long as tracking waits for the detector.
-FRAMES_HELD = 12
+FRAMES_HELD = 10
 _HEADER_BYTES = 4096
 
 

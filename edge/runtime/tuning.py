@@ -26,6 +26,11 @@ _TUNING_AFTER_S = 3.0
 _NICENESS = 10
 
 
+def tuning_request(config: Config, frame_sizes: set[tuple[int, int]]) -> bytes:
+    """What the child reads. The cameras' addresses, which may hold passwords, are left out."""
+    return pickle.dumps((config.detector, config.state_folder, frame_sizes))
+
+
 class RuntimeTuning(Stage):
     """Tells inference which runtime to use, in a message so that a replay can follow."""
 
@@ -51,10 +56,8 @@ class RuntimeTuning(Stage):
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         assert child.stdin
-        # The cameras' addresses, which may hold passwords, are no business of its.
-        needed = self._config.detector, self._config.state_folder, self._frame_sizes
         with child.stdin:
-            pickle.dump(needed, child.stdin)
+            child.stdin.write(tuning_request(self._config, self._frame_sizes))
         return child
 
     def _tend(self, now_s: float) -> None:

@@ -1,7 +1,10 @@
 """The speed of the whole: against peers on a file, live on one core, and at the start."""
 
 import asyncio
+import hashlib
+import inspect
 import json
+import math
 import os
 import signal
 import subprocess
@@ -22,7 +25,8 @@ import numpy as np
 from edge.config.settings import Config
 from edge.geometry import boxes as geometry
 from edge.geometry.arrays import Floats, Pixels
-from edge.outputs.box_files import read_rows
+from edge.outputs.box_files import by_frame, read_rows
+from edge.runtime.tuning import tuning_request
 from edge.simulation import scenarios
 from edge.simulation.rig import Rig
 from edge.simulation.talkers import Equipment
@@ -38,11 +42,26 @@ _BITS_A_PIXEL_A_SECOND = 4e6 / (1920 * 1080)
 _PAGE_WIDTH_PX, _BAND_HEIGHT_PX = 1024, 160
 
 
+def _clear_shift_px(own: Floats, truth: Floats) -> int:
+    """How far along the shore there is no vessel, on any frame on which `own` is painted out."""
+    frames = by_frame(truth)
+
+    def is_clear(shift_px: int) -> bool:
+        for row in own[own[:, 0] <= _APPEARS_FRAME]:
+            box = geometry.from_xywh(row[None, 2:6]) + _MARGIN_PX + (shift_px, 0, shift_px, 0)
+            if geometry.intersections(box, geometry.from_xywh(frames[row[0]][:, 2:6])).any():
+                return False
+        return True
+
+    return next(filter(is_clear, range(0, 1000, 10)))
+
+
 class _Footage:
     """Harbour as a camera would encode it. Its plainest vessel is painted out at first."""
 
-    def __init__(self, options: Options, folder: Path, width: int, fps: int) -> None:
+    def __init__(self, options: Options, width: int, fps: int) -> None:
         self._stride, self._scale = _HARBOUR_FPS // fps, width / 1920
+        self.size = width, width * 9 // 16
         truth = read_rows(options.data / "onboard/harbour.gt.txt", 9, 9)
         here = truth[truth[:, 0] == _APPEARS_FRAME]
         boxes = geometry.from_xywh(here[:, 2:6])
@@ -50,33 +69,42 @@ class _Footage:
         plainest = here[(alone * here[:, 6] * geometry.areas(boxes)).argmax(), 1]
         rows = truth[truth[:, 1] == plainest]
         self._boxes = dict(zip(rows[:, 0] - 1, geometry.from_xywh(rows[:, 2:6]), strict=True))
-        images = self._images(options.data / "onboard/harbour.mp4")
-        bit_rate = round(_BITS_A_PIXEL_A_SECOND * width * width * 9 / 16)
-        self.path = write_video(folder / f"{width}-{fps}.mp4", images, fps, bit_rate)
+        # Kept from run to run, for as long as the code that makes it is the same.
+        recipe = hashlib.sha256(inspect.getsource(_Footage).encode()).hexdigest()[:8]
+        self.path = Config().cache_folder / f"footage-{recipe}-{width}-{fps}.mp4"
+        if not self.path.exists():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            video = options.data / "onboard/harbour.mp4"
+            images = self._images(video, _clear_shift_px(rows, truth))
+            bit_rate = round(_BITS_A_PIXEL_A_SECOND * math.prod(self.size))
+            write_video(self.path.with_suffix(".part.mp4"), images, fps, bit_rate).rename(self.path)
 
-    def _images(self, video: Path) -> Iterator[Pixels]:
+    def _images(self, video: Path, shift_px: int) -> Iterator[Pixels]:
         for index, image in enumerate(images_of(video, _LOOP_FRAMES)):
             if index % self._stride:
                 continue
             if index < _APPEARS_FRAME and index in self._boxes:
+                # With real shore, since a smear can itself pass for a hull.
                 left, top, right, bottom = (self._boxes[index] + _MARGIN_PX).clip(0).astype(int)
-                part = image[top:bottom, left:right]
-                part[:] = np.linspace(part[:, 0], part[:, -1], part.shape[1], axis=1)
+                image[top:bottom, left:right] = image[top:bottom, shift_px:][:, left:right]
             yield cv2.resize(image, None, None, self._scale, self._scale, cv2.INTER_AREA)
 
-    def seconds_to_track(self, frames: list[tuple[int, Floats]]) -> float | None:
-        """The longest that one camera took to track the vessel again, if it was seen to appear."""
-        waits, waiting = [], False
-        for number, boxes in frames:
+    def seconds_to_track(self, frames: list[tuple[int, float, Floats]]) -> float | None:
+        """The longest from the vessel's first frame to the arrival of a track on it.
+
+        `frames` have a number, a delay and boxes. None if its place had a track before it came.
+        """
+        waits_s, waiting = [], False
+        for number, delay_s, boxes in frames:
             index = (number - 1) * self._stride % _LOOP_FRAMES
             if index not in self._boxes:
                 continue
             truth = self._scale * self._boxes[index][None]
             tracked = (geometry.iou(truth, np.reshape(boxes, (-1, 4))) > 0.3).any()
             if waiting and index >= _APPEARS_FRAME:
-                waits.append((index - _APPEARS_FRAME) / _HARBOUR_FPS)
+                waits_s.append((index - _APPEARS_FRAME) / _HARBOUR_FPS + delay_s)
             waiting = (waiting or index < _APPEARS_FRAME) and not tracked
-        return round(max(waits), 2) if waits else None
+        return round(max(waits_s), 2) if waits_s else None
 
 
 async def _view(port: int, cameras: int) -> None:
@@ -117,6 +145,17 @@ def _hold_to(duty: float, run: "subprocess.Popen[bytes]") -> None:
             time.sleep(seconds)
 
 
+def _compile_for(frame_size: tuple[int, int]) -> None:
+    """As the first start does, so that the run is measured on the runtime that it would keep."""
+    subprocess.run(
+        [sys.executable, "-m", "edge.runtime.tuning", str(os.getpid())],
+        input=tuning_request(Config(), {frame_size}),
+        env=os.environ | AVX2,
+        capture_output=True,
+        check=True,
+    )
+
+
 def _probed(options: Options, footage: _Footage, cameras: int, duty: float = 1) -> Any:
     """With simulated instruments, the log and one viewer, on AVX2."""
     with ExitStack() as stack:
@@ -138,7 +177,9 @@ def _probed(options: Options, footage: _Footage, cameras: int, duty: float = 1) 
         (folder / "masthead").mkdir()
         Config().cache_folder.mkdir(parents=True, exist_ok=True)
         (folder / "masthead/cache").symlink_to(Config().cache_folder)
-        seconds = "11" if options.quick else "30"
+        _compile_for(footage.size)
+        # Long enough for the vessel to appear once, and for the 2 s after that.
+        seconds = "12" if options.quick else "30"
         printed = stack.enter_context(tempfile.TemporaryFile())
         run = subprocess.Popen(
             [sys.executable, "-m", "tools.benchmarks.probe", str(config), seconds],
@@ -157,22 +198,17 @@ def _probed(options: Options, footage: _Footage, cameras: int, duty: float = 1) 
 
 
 def one_camera(options: Options) -> Figures:
-    with tempfile.TemporaryDirectory() as folder:
-        footage = _Footage(options, Path(folder), 1920, 30)
-        yield "live, one camera, 1080p at 30 fps", _probed(options, footage, 1)
+    yield "live, one camera, 1080p at 30 fps", _probed(options, _Footage(options, 1920, 30), 1)
 
 
 def four_cameras(options: Options) -> Figures:
-    with tempfile.TemporaryDirectory() as folder:
-        footage = _Footage(options, Path(folder), 1920, 15)
-        yield "live, four cameras, 1080p at 15 fps", _probed(options, footage, 4)
+    yield "live, four cameras, 1080p at 15 fps", _probed(options, _Footage(options, 1920, 15), 4)
 
 
 def stand_in(options: Options) -> Figures:
     """For a small board."""
-    with tempfile.TemporaryDirectory() as folder:
-        footage = _Footage(options, Path(folder), 1280, 30)
-        yield "stand-in, 720p at 30 fps, a quarter of a core", _probed(options, footage, 1, 0.25)
+    footage = _Footage(options, 1280, 30)
+    yield "stand-in, 720p at 30 fps, a quarter of a core", _probed(options, footage, 1, 0.25)
 
 
 def starting(options: Options) -> Figures:

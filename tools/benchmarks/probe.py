@@ -10,11 +10,15 @@ import re
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from edge.config.reading import read_config
+from edge.geometry.arrays import Floats
+from edge.messages.frames import Frame
 from edge.messages.health import Health
 from edge.messages.stage import Job
 from edge.messages.tracks import Tracks
@@ -29,38 +33,51 @@ def _family() -> list[psutil.Process]:
     return [psutil.Process(), *psutil.Process().children()]
 
 
-def _cpu_s() -> dict[str, float]:
-    """By the kind of process, with every camera's together."""
-    seconds: dict[str, float] = defaultdict(float)
+def _by_kind(amount: Callable[[psutil.Process], float]) -> dict[str, float]:
+    """Summed for each kind of process, with every camera's together."""
+    sums: dict[str, float] = defaultdict(float)
     for process in _family():
         name = process.name()
-        kind = name.split("-")[1] if name.startswith("mh-") else "supervisor"
-        seconds[kind] += sum(process.cpu_times()[:2])
-    return seconds
+        sums[name.split("-")[1] if name.startswith("mh-") else "supervisor"] += amount(process)
+    return sums
+
+
+def _cpu_s() -> dict[str, float]:
+    return _by_kind(lambda process: sum(process.cpu_times()[:2]))
+
+
+class _Tracked(NamedTuple):
+    frame: Frame
+    delay_s: float
+    searched: bool
+    boxes: Floats
 
 
 class _Measurement:
     def __init__(self, health: dict[tuple[str, str], str]) -> None:
         self._health = health
         self._start_s, self._cpu_s, self._dropped = time.monotonic(), _cpu_s(), self._drops()
-        self._delays_ms: list[float] = []
-        self._tracks: dict[str, list[Tracks]] = defaultdict(list)
+        self._tracked: dict[str, list[_Tracked]] = defaultdict(list)
 
     def _drops(self) -> int:
         details = (detail for (kind, _), detail in self._health.items() if kind == "camera")
         return sum(int(count) for text in details for count in re.findall(r"(\d+) dropped", text))
 
     def note(self, tracks: Tracks, now_s: float) -> None:
-        self._delays_ms.append(1000 * (now_s - tracks.motion.frame.time_s))
-        self._tracks[tracks.camera_id].append(tracks)
+        frame = tracks.motion.frame
+        tracked = _Tracked(frame, now_s - frame.time_s, tracks.searched, tracks.boxes)
+        self._tracked[tracks.camera_id].append(tracked)
 
     def figures(self) -> dict[str, object]:
-        seconds, cameras = time.monotonic() - self._start_s, self._tracks.values()
+        seconds, cameras = time.monotonic() - self._start_s, self._tracked.values()
         shares = {kind: (s - self._cpu_s[kind]) / seconds for kind, s in _cpu_s().items()}
-        ends = [(each[0].motion.frame, each[-1].motion.frame) for each in cameras]
+        ends = [(each[0].frame, each[-1].frame) for each in cameras]
         rates = [
             (last.number - first.number) / (last.time_s - first.time_s) for first, last in ends
         ]
+        every = [tracked for each in cameras for tracked in each]
+        delays_ms = [1000 * each.delay_s for each in every]
+        megabytes = _by_kind(lambda process: process.memory_full_info().pss / 1e6)
         return {
             "fps": round(min(rates), 1),
             "dropped": self._drops() - self._dropped,
@@ -68,11 +85,15 @@ class _Measurement:
             "searched_hz": [round(sum(t.searched for t in each) / seconds, 1) for each in cameras],
             "core_share": round(sum(shares.values()), 2),
             "core_shares": {kind: round(share, 3) for kind, share in shares.items()},
-            "median_ms": percentile(self._delays_ms, 50, 0),
-            "p95_ms": percentile(self._delays_ms, 95, 0),
-            "pss_mb": round(sum(process.memory_full_info().pss for process in _family()) / 1e6),
+            "median_ms": percentile(delays_ms, 50, 0),
+            "p95_ms": percentile(delays_ms, 95, 0),
+            "searched_median_ms": percentile(
+                (1000 * t.delay_s for t in every if t.searched), 50, 0
+            ),
+            "pss_mb": round(sum(megabytes.values())),
+            "pss_mb_by_process": {kind: round(mb) for kind, mb in megabytes.items()},
             "tracks": [
-                [(t.motion.frame.number, t.boxes.round().tolist()) for t in each]
+                [(t.frame.number, t.delay_s, t.boxes.round().tolist()) for t in each]
                 for each in cameras
             ],
         }
