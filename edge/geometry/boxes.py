@@ -41,7 +41,8 @@ def areas(boxes: Floats) -> Floats:
 
 
 def clip(boxes: Floats, width: float, height: float) -> Floats:
-    return np.clip(boxes, 0, (width, height, width, height))
+    inside: Floats = np.minimum(np.maximum(boxes, 0), (width, height, width, height))
+    return inside
 
 
 def intersections(a: Floats, b: Floats) -> Floats:

@@ -10,7 +10,8 @@ from edge.tracking.kalman import VALUE, VALUE_VARIANCE
 from edge.tracking.settings import TrackerSettings
 
 _MOST_VOTERS = 10
-_UNPROVEN_IOU = 0.3
+_UNPROVEN_IOU, _FITTING_IOU = 0.3, 0.6
+_NO_PAIRS = np.empty(0, int), np.empty(0, int)
 
 
 class Comparison:
@@ -20,21 +21,26 @@ class Comparison:
         """`gate` is the squared deviations past which a track cannot reach."""
         predicted, sizes = states[:, VALUE, :4], states[:, VALUE, 2:4]
         # The filter's uncertainty, capped for a long-lost track, and never less than box jitter.
-        widest = (1.5 * sizes.max(axis=1, keepdims=True)) ** 2
+        widest = (1.5 * np.maximum(sizes[:, :1], sizes[:, 1:])) ** 2
         variances = np.minimum(states[:, VALUE_VARIANCE, :2], widest) + (0.1 * sizes) ** 2
         reach = np.maximum(sizes / 2, np.sqrt(gate * variances))
         within = np.concatenate([predicted[:, :2] - reach, predicted[:, :2] + reach], axis=1)
         self.rows, self.columns = geometry.touching(within, geometry.from_centres(measured))
         self._detections = len(measured)
 
-        ours, theirs = predicted[self.rows], measured[self.columns]
-        self._variances = variances[self.rows]
+        ours, theirs = predicted.take(self.rows, axis=0), measured.take(self.columns, axis=0)
+        self._variances = variances.take(self.rows, axis=0)
         self._apart = np.abs(ours[:, :2] - theirs[:, :2])
         ours, theirs = self._sizes = ours[:, 2:], theirs[:, 2:4]
-        sides = np.minimum(np.minimum(ours, theirs), (ours + theirs) / 2 - self._apart).clip(0)
+        sides = np.minimum(np.minimum(ours, theirs), (ours + theirs) / 2 - self._apart)
+        sides = np.maximum(sides, 0)
         common = sides[:, 0] * sides[:, 1]
         either = ours[:, 0] * ours[:, 1] + theirs[:, 0] * theirs[:, 1] - common
         self.overlap: Floats = common / either
+
+    def most_agree(self, tracks: int) -> bool:
+        """Whether three in four of that many tracks have a detection that fits."""
+        return len(set(self.rows[self.overlap > _FITTING_IOU].tolist())) >= 0.75 * tracks
 
     def squared_deviations(self) -> Floats:
         """Of the centres, with a price on a difference in size."""
@@ -70,7 +76,8 @@ def associate(
     """
     s, overlap = settings, seen.overlap
     free_rows, free_columns = missed_s <= s.lost_s, np.ones(len(scores), bool)
-    pairs = [(np.empty(0, int), np.empty(0, int))]
+    pairs = [_NO_PAIRS]
+    most_pairs = min(len(free_rows), len(free_columns))
 
     def still_free() -> Mask:
         return np.asarray(free_rows[seen.rows] & free_columns[seen.columns])
@@ -86,7 +93,6 @@ def associate(
     scores, usual_scores = scores[seen.columns], usual_scores[seen.rows]
     proven, missed_s = proven[seen.rows], missed_s[seen.rows]
     strong = scores >= s.strong_score
-    hopeful = scores >= min(s.birth_score, s.strong_score)
 
     costs = 1 - overlap * scores + s.lost_cost * np.minimum(missed_s, 1)
     costs += s.score_weight * np.abs(usual_scores - scores) * (missed_s == 0)
@@ -94,6 +100,9 @@ def associate(
         alike = (appearance <= SAME_VESSEL) & (overlap >= s.appearance_iou)
         costs *= np.where(alike, s.appearance_floor + (1 - s.appearance_floor) * appearance, 1)
     settle(proven & strong, s.first_cost - costs)
+    if len(pairs[-1][0]) == most_pairs:
+        return pairs[-1]
+    hopeful = scores >= min(s.birth_score, s.strong_score)
     settle(proven & ~strong & (missed_s <= s.recent_s), overlap - second_iou)
     settle(~proven & hopeful if s.proof is None else ~proven, overlap - _UNPROVEN_IOU)
     if s.wide_gate and (hopeful & still_free()).any():

@@ -12,7 +12,7 @@ from edge.kinds import KINDS
 from edge.messages.picture import Picture
 
 MOST_DETECTIONS = 2000
-_SMALLEST_SIDE_PX = 0.01
+_SMALLEST_BOX = np.array([0, 0, 0.01, 0.01])
 
 
 class Candidates(NamedTuple):
@@ -22,7 +22,7 @@ class Candidates(NamedTuple):
     scores: Floats
     kinds: Ints
     embeddings: Floats | None
-    judged: Floats  # the second look's log-odds of a vessel, or NaN
+    judged: Floats | None  # the second look's log-odds of a vessel, or NaN
 
 
 def candidates(
@@ -41,31 +41,31 @@ def candidates(
     rows = rows.reshape(-1, 4)
     chances = np.ones(len(rows)) if scores is None else np.asarray(scores, float)
     numbers = np.zeros(len(rows), int) if kinds is None else np.asarray(kinds, int)
-    odds = np.full(len(rows), np.nan) if judged is None else np.asarray(judged, float)
+    odds = None if judged is None else np.asarray(judged, float)
     vectors: Floats | None
     vectors = None if embeddings is None or not len(rows) else np.asarray(embeddings, np.float32)
     if not chances.shape == numbers.shape == (len(rows),):
         raise ValueError(f"there must be one score and one kind for each of the {len(rows)} boxes")
-    if odds.shape != (len(rows),):
+    if odds is not None and odds.shape != (len(rows),):
         raise ValueError(f"judged must have a number for each of the {len(rows)} boxes")
     if kinds is not None and ((numbers < 0) | (numbers >= len(KINDS))).any():
         raise ValueError(f"kinds must be from 0 to {len(KINDS) - 1}")
     if vectors is not None and (vectors.ndim != 2 or len(vectors) != len(rows)):
         raise ValueError(f"there must be one embedding for each of the {len(rows)} boxes")
-    sound = geometry.usable(rows - (0, 0, _SMALLEST_SIDE_PX, _SMALLEST_SIDE_PX))
+    sound = geometry.usable(rows - _SMALLEST_BOX)
     kept = (sound & (chances >= lowest_score)).nonzero()[0]
     if len(kept) > MOST_DETECTIONS:
         raise ValueError(f"{len(kept)} boxes in one frame; the limit is {MOST_DETECTIONS}")
-    kept = kept[np.argsort(-chances[kept], kind="stable")]
+    kept = kept[(-chances[kept]).argsort(kind="stable")]
     if vectors is not None:
         lengths = np.linalg.norm(vectors[kept], axis=1, keepdims=True)
         vectors = vectors[kept] / np.where((lengths > 0) & (lengths < np.inf), lengths, np.nan)
     return Candidates(
-        boxes=rows[kept],
+        boxes=rows.take(kept, axis=0),
         scores=np.minimum(chances[kept], 1),
         kinds=numbers[kept],
         embeddings=vectors,
-        judged=odds[kept],
+        judged=None if odds is None else odds[kept],
     )
 
 
@@ -78,6 +78,11 @@ def camera_transform(motion: ArrayLike) -> Floats | None:
     (a, b, _), (c, d, _), (e, f, g) = matrix.tolist()
     sound = np.abs(matrix).max() < 1e5 and max(abs(e), abs(f)) < 1e-3 and 0.5 < g < 2
     return matrix if sound and 0.25 < a * d - b * c < 4 else None
+
+
+def motion_error(sigma_px: ArrayLike) -> Floats:
+    """NaN counts as no error."""
+    return np.asarray(np.minimum(np.fmax(sigma_px, 0.0), 1e4))
 
 
 def as_picture(image: Picture | Pixels) -> Picture:

@@ -18,11 +18,13 @@ _SIDES = np.array([2, 3, 2, 3, 2])
 _GROWTH_NOISE = 0.08, 0.01, 0.012, 0.05
 # How long an unmeasured movement of the camera goes on in one direction.
 _SWING_S = 1.0
+_STANDING_STILL = np.eye(5)
 
 
 def measurements(boxes: Floats) -> Floats:
-    centred = geometry.to_centres(boxes)
-    return np.column_stack([centred, np.log(centred[:, 2] * centred[:, 3]) / 2])
+    sizes = geometry.sizes(boxes)
+    log_size = np.log(sizes[:, :1] * sizes[:, 1:]) / 2
+    return np.concatenate([geometry.centres(boxes), sizes, log_size], axis=1)
 
 
 class BoxFilter:
@@ -36,6 +38,7 @@ class BoxFilter:
         self._rate_drift = channels(s.velocity_noise, s.size_velocity_noise, _GROWTH_NOISE[2])
         self._birth_rate = channels(s.birth_velocity, s.size_velocity_noise, _GROWTH_NOISE[3])
         self.wander = 1.0  # the share of the noises of place and size that is in force
+        self._drifts_for, self._last_drifts = (1.0, 1.0), (self._drift, self._rate_drift)
 
     def note_search(self, gap_s: float) -> None:
         self.wander = min(1.0, self._settings.wander_s / gap_s)
@@ -62,17 +65,25 @@ class BoxFilter:
         states[:, RATE_VARIANCE] = scales * self._birth_rate * pace**_PACED
         return states
 
+    def _drifts(self, pace: float, wander: float) -> tuple[Floats, Floats]:
+        """Of each channel's value and of its rate, in a second."""
+        if (pace, wander) != self._drifts_for:
+            rate_drift = self._rate_drift * pace ** (1.5 * _PACED)
+            rate_drift[2:4] *= wander
+            self._last_drifts = self._drift * (pace * wander) ** (_PACED / 2), rate_drift
+            self._drifts_for = pace, wander
+        return self._last_drifts
+
     def predict(
         self, states: Floats, dt_s: float, camera_sigma_px: Floats | None, pace: float
     ) -> None:
-        step = np.eye(5)
+        step = _STANDING_STILL.copy()
         step[VALUE, RATE] = step[COVARIANCE, RATE_VARIANCE] = dt_s
         step[VALUE_VARIANCE, COVARIANCE:] = 2 * dt_s, dt_s**2
         scales = self._scales(states[:, VALUE]) * dt_s
+        drift, rate_drift = self._drifts(pace, self.wander)
         states[:] = step @ states
-        states[:, VALUE_VARIANCE] += scales * (self._drift * (pace * self.wander) ** (_PACED / 2))
-        rate_drift = self._rate_drift * pace ** (1.5 * _PACED)
-        rate_drift[2:4] *= self.wander
+        states[:, VALUE_VARIANCE] += scales * drift
         states[:, RATE_VARIANCE] += scales * rate_drift
         np.maximum(states[:, VALUE, 2:4], 1.0, out=states[:, VALUE, 2:4])
         if camera_sigma_px is not None:
@@ -98,7 +109,7 @@ class BoxFilter:
     @staticmethod
     def correct(states: Floats, rows: Ints, measured: Floats, variances: Floats) -> None:
         """A channel whose variance is infinite is left as it is."""
-        state = states[rows]
+        state = states.take(rows, axis=0)
         gains = (
             state[:, VALUE_VARIANCE:RATE_VARIANCE] / (state[:, VALUE_VARIANCE] + variances)[:, None]
         )

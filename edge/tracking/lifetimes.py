@@ -34,6 +34,8 @@ class Lifetimes:
     def missed_s(self, now_s: float) -> Floats:
         """As lifetimes count it: less when searches are rare, and none while SKCF sees it."""
         table = self._table
+        if not np.count_nonzero(table.missed_s):
+            return np.zeros(len(table))
         carried = now_s - table.correlated_s < _SIGHTING_S
         carried &= self.missed_within(self._settings.carry_s)
         return np.where(carried, 0, table.missed_s / self._stretch)
@@ -45,14 +47,24 @@ class Lifetimes:
         shared = geometry.shared_areas(ours[places], theirs[others])
         return np.asarray(np.bincount(places, shared, len(rows)) > _COVERED * geometry.areas(ours))
 
+    def all_fresh(self, now_s: float) -> bool:
+        """Whether every track is proven, and was found by a recent last search."""
+        table = self._table
+        if np.count_nonzero(table.missed_s) or np.count_nonzero(table.ids) < len(table):
+            return False
+        return now_s - min(table.detected_s.tolist(), default=now_s) < _UNSEARCHED_S
+
     def shown(self, now_s: float) -> Mask:
         s, table = self._settings, self._table
+        strong: Mask = (table.scores >= s.least_mean_score) | proof.confirmed(table.judgement)
+        if self.all_fresh(now_s):
+            return strong
         shown: Mask = self.missed_s(now_s) <= s.coast_s
         if len(doubtful := (~shown & self.missed_within(s.hidden_s)).nonzero()[0]):
             shown[doubtful] = table.hidden[doubtful] = self._covered(doubtful)
         # A young track has earned less trust in its absence than an old one.
         shown &= table.missed_s <= table.detected_s - table.born_s
-        shown &= (table.scores >= s.least_mean_score) | proof.confirmed(table.judgement)
+        shown &= strong
         shown &= (table.ids > 0) & (now_s - table.detected_s < _UNSEARCHED_S)
         return shown
 

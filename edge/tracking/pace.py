@@ -3,6 +3,8 @@
 A time-lapse that claims 30 frames a second does that, and so does a camera with a wrong clock.
 """
 
+import numpy as np
+
 from edge.geometry.arrays import Floats, Mask
 
 _CLOSE_IOU, _MEMORY = 0.6, 40
@@ -20,7 +22,8 @@ class _Surprise:
     def note(self, overlaps: Floats) -> None:
         if count := len(overlaps):
             self._seen = min(self._seen + count, _MEMORY + count)
-            self.share += (float((overlaps < _CLOSE_IOU).sum()) - count * self.share) / self._seen
+            surprises = int(np.count_nonzero(overlaps < _CLOSE_IOU))
+            self.share += (surprises - count * self.share) / self._seen
 
 
 class Pace:

@@ -11,6 +11,7 @@ from edge.tracking.table import TrackTable
 
 # A box that scores this much is believed at once, wherever it lies.
 _BEYOND_A_CREST = 0.85
+_CONFIRMED, _DOUBTED = int(Verdict.CONFIRMED), int(Verdict.DOUBTED)
 
 
 def confirmed(judgements: Floats) -> Mask:
@@ -18,9 +19,7 @@ def confirmed(judgements: Floats) -> Mask:
 
 
 def verdicts(judgements: Floats) -> Ints:
-    return np.asarray(
-        confirmed(judgements) * int(Verdict.CONFIRMED) + (judgements < 0) * int(Verdict.DOUBTED)
-    )
+    return np.where(judgements < 0, _DOUBTED, confirmed(judgements) * _CONFIRMED)
 
 
 def add_proof(

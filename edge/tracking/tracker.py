@@ -12,7 +12,7 @@ from edge.config.model_facts import shipped_beta
 from edge.geometry import boxes as geometry
 from edge.geometry.arrays import Floats, Ints, Mask, Pixels
 from edge.geometry.horizon import Horizon
-from edge.kinds import VESSEL
+from edge.kinds import KINDS, VESSEL
 from edge.messages.picture import Picture
 from edge.messages.tracks import Verdict
 from edge.tracking import inputs, proof
@@ -34,9 +34,10 @@ from edge.tracking.lifetimes import Lifetimes
 from edge.tracking.pace import Pace
 from edge.tracking.reidentification import reidentify
 from edge.tracking.settings import DEFAULT, TrackerSettings
-from edge.tracking.shapes import cut_edges, review_shapes
+from edge.tracking.shapes import cut_edges, review_shapes, uncut
 from edge.tracking.table import TrackTable
 
+_VOTES = np.eye(len(KINDS))  # a row for each kind
 _MISS_PENALTY = 0.7  # log-odds
 # How long SKCF rests between sightings. It does not rest when the variance of a track's place, or
 # the error of the camera's motion, is large beside the track's size.
@@ -87,6 +88,7 @@ class Tracker:
         self._searched_s = self._correlated_s = -math.inf
         self._time_s: float | None = None
         self._frame: Floats | None = None
+        self._no_tracks = self._report(np.empty((0, 4)), 0.0)
 
     def __len__(self) -> int:
         """How many tracks are held, whether reported or not."""
@@ -114,19 +116,21 @@ class Tracker:
         if boxes is not None:
             found = inputs.candidates(boxes, scores, kinds, embeddings, judged, lowest)
         matrix = None if motion is None else inputs.camera_transform(motion)
-        sigma_px = None if motion_sigma_px is None else np.nan_to_num(motion_sigma_px).clip(0, 1e4)
+        sigma_px = None if motion_sigma_px is None else inputs.motion_error(motion_sigma_px)
         picture = None if image is None else inputs.as_picture(image)
         if size := (picture.width, picture.height) if picture else frame_size:
             self._frame = np.array([0.0, 0.0, *size])
         now_s = self._predict(time_s, matrix, sigma_px)
+        if not len(self._table) and (found is None or not len(found.boxes)):
+            return self._idle(found is not None, now_s)
         if picture and self._settings.correlation:
             shake_px = 0.0 if sigma_px is None else float(sigma_px.max())
             self._correlate(picture, now_s, found is not None, shake_px)
-        detected = np.full((len(self._table), 4), np.nan)
-        if found is not None:
-            if matrix is None or (sigma_px is not None and sigma_px.max() > 2):
-                self._allow_for_jump(found)
-            detected = self._match(found, searched, waterline, now_s)
+        if found is None:
+            detected = np.full((len(self._table), 4), np.nan)
+        else:
+            unmeasured = matrix is None or (sigma_px is not None and bool(sigma_px.max() > 2))
+            detected = self._match(found, unmeasured, searched, waterline, now_s)
             if picture and self._settings.correlation:
                 fresh = (self._table.detected_s == now_s) & (self._table.ids > 0)
                 values = self._table.states[fresh, VALUE]
@@ -163,6 +167,21 @@ class Tracker:
             or (self.racing and len(table) > 0),
             closing=bool((least_growth > _CLOSING_PER_S).any()),
         )
+
+    def _idle(self, searched: bool, now_s: float) -> TrackedBoxes:
+        """No tracks and no boxes, as on most frames at sea."""
+        if searched:
+            self._note_search(self._gap_since_search_s(now_s), now_s)
+        return self._no_tracks
+
+    def _gap_since_search_s(self, now_s: float) -> float:
+        return min(now_s - self._searched_s, _LONGEST_GAP_S)
+
+    def _note_search(self, gap_s: float, now_s: float) -> None:
+        self._searched_s = now_s
+        self._searches += 1
+        self._lifetimes.note_search(gap_s)
+        self._filter.note_search(gap_s)
 
     def _predict(self, time_s: float | None, matrix: Floats | None, sigma: Floats | None) -> float:
         before_s = self._time_s
@@ -206,27 +225,37 @@ class Tracker:
             self._filter.correct(table.states, rows, measured, variances)
             table.correlated_s[rows] = now_s
 
-    def _allow_for_jump(self, found: Candidates) -> None:
-        if self._settings.wide_gate:
-            table, hopeful = self._table, found.scores >= self._settings.birth_score
-            shift = common_shift(table.boxes[table.missed_s == 0], found.boxes[hopeful])
-            if shift is not None:
-                table.states[:, VALUE, :2] += shift
+    def _compared(self, found: Candidates, measured: Floats, unmeasured: bool) -> Comparison:
+        """If the camera's motion is `unmeasured`, the tracks first follow any jump of the boxes."""
+        s, table = self._settings, self._table
+        seen = Comparison(table.states, measured, s.wide_gate)
+        if not (unmeasured and s.wide_gate) or seen.most_agree(len(table)):
+            return seen
+        hopeful = found.scores >= s.birth_score
+        shift = common_shift(table.boxes[table.missed_s == 0], found.boxes[hopeful])
+        if shift is None:
+            return seen
+        table.states[:, VALUE, :2] += shift
+        return Comparison(table.states, measured, s.wide_gate)
 
     def _match(
-        self, found: Candidates, searched: Floats | None, waterline: Horizon | None, now_s: float
+        self,
+        found: Candidates,
+        unmeasured: bool,
+        searched: Floats | None,
+        waterline: Horizon | None,
+        now_s: float,
     ) -> Floats:
         """Update, miss and bear tracks. Gives each row's detection."""
         s, table, measured = self._settings, self._table, measurements(found.boxes)
-        seen = Comparison(table.states, measured, s.wide_gate)
-        gap_s, self._searched_s = min(now_s - self._searched_s, _LONGEST_GAP_S), now_s
+        seen = self._compared(found, measured, unmeasured)
+        gap_s = self._gap_since_search_s(now_s)
         if len(table):
             sure = found.scores >= s.strong_score
             near = seen.within_reach((table.ids > 0) & (table.missed_s == 0))
             self._pace.note(seen.best_overlaps()[sure], near[sure], gap_s)
-        self._lifetimes.note_search(gap_s)
+        self._note_search(gap_s, now_s)
         appearance = self._appearance(seen.rows, seen.columns, found)
-        self._filter.note_search(gap_s)
         second_iou = s.sparse_second_iou + self._filter.wander * (
             s.second_iou - s.sparse_second_iou
         )
@@ -237,22 +266,27 @@ class Tracker:
         self._correct(rows, columns, found, measured, now_s)
         matched = np.zeros(len(table), bool)
         matched[rows] = True
-        self._miss(~matched, searched, now_s)
-
-        new = found.scores >= s.birth_score
-        new[columns] = False
-        new &= seen.best_overlaps(matched) <= s.birth_overlap
-        if len(new_columns := new.nonzero()[0][: _MOST_TRACKS - len(table)]):
+        if len(rows) < len(table):
+            self._miss(~matched, searched, now_s)
+        if len(columns) < len(measured):
+            new = found.scores >= s.birth_score
+            new[columns] = False
+            new &= seen.best_overlaps(matched) <= s.birth_overlap
+            new_columns = new.nonzero()[0][: _MOST_TRACKS - len(table)]
             rows = np.concatenate([rows, np.arange(len(new_columns)) + len(table)])
             columns = np.concatenate([columns, new_columns])
-            states = self._filter.born(measured[new_columns], self._pace.factor)
-            table.extend(TrackTable.born(states, self._born, found.scores[new_columns], now_s))
-            self._born += len(new_columns)
+            self._bear(measured[new_columns], found.scores[new_columns], now_s)
         self._credit(rows, columns, found, now_s)
         self._prove(rows, found.scores[columns], waterline, now_s)
         detected = np.full((len(table), 4), np.nan)
         detected[rows] = found.boxes[columns]
         return detected
+
+    def _bear(self, measured: Floats, scores: Floats, now_s: float) -> None:
+        if len(measured):
+            states = self._filter.born(measured, self._pace.factor)
+            self._table.extend(TrackTable.born(states, self._born, scores, now_s))
+            self._born += len(measured)
 
     def _appearance(self, rows: Ints, columns: Ints, found: Candidates) -> Floats | None:
         """The distance between each of those tracks and the detection beside it."""
@@ -264,23 +298,22 @@ class Tracker:
         self, rows: Ints, columns: Ints, found: Candidates, measured: Floats, now_s: float
     ) -> None:
         table, boxes = self._table, found.boxes[columns]
-        whole = np.asarray(~cut_edges(boxes, self._frame).any(axis=1))
+        whole = uncut(boxes, self._frame)
         passed = review_shapes(table, rows, boxes, whole, now_s)
         if len(passed):
             table.votes[passed], table.judgement[passed] = 0, np.nan
             table.states[passed, RATE, GROWTH] = 0
+            table.states[passed, VALUE_VARIANCE, GROWTH] = 1
             self._gallery.forget(table.keys[passed])
         # A vessel that is coming into view is not growing, so its size is taken as it comes.
         table.states[rows[table.hidden[rows] | ~whole], VALUE_VARIANCE, GROWTH] = 1
-        table.states[passed, VALUE_VARIANCE, GROWTH] = 1
-        variances = self._filter.noise(measured[columns], found.scores[columns])
-        self._filter.correct(table.states, rows, measured[columns], variances)
+        measured = measured.take(columns, axis=0)
+        variances = self._filter.noise(measured, found.scores[columns])
+        self._filter.correct(table.states, rows, measured, variances)
 
     def _miss(self, missed: Mask, searched: Floats | None, now_s: float) -> None:
         """A small vessel is missed only where the search was sharp enough to find it."""
         table = self._table
-        if not missed.any():
-            return
         if searched is not None and self._frame is not None:
             in_sight = (geometry.share_inside(table.boxes, searched) > 0.5).any(axis=1)
             missed &= in_sight | (table.states[:, VALUE, 2:4].max(axis=1) > 0.05 * self._frame[2])
@@ -292,10 +325,11 @@ class Tracker:
         table, scores = self._table, found.scores[columns]
         table.detected_s[rows], table.missed_s[rows] = now_s, 0
         table.scores[rows] += 0.3 * (scores - table.scores[rows])
-        table.votes[rows] *= 0.97
-        table.votes[rows, found.kinds[columns]] += scores
-        judged = found.judged[columns]
-        table.judgement[rows] = np.where(np.isnan(judged), table.judgement[rows], judged)
+        votes = _VOTES.take(found.kinds[columns], axis=0) * scores[:, None]
+        table.votes[rows] = 0.97 * table.votes.take(rows, axis=0) + votes
+        if found.judged is not None:
+            judged = found.judged[columns]
+            table.judgement[rows] = np.where(np.isnan(judged), table.judgement[rows], judged)
         if found.embeddings is not None:
             # Half of a hidden vessel's crop shows the one that hides it.
             clear = ~np.isnan(found.embeddings[columns, 0]) & ~table.hidden[rows]
@@ -305,11 +339,10 @@ class Tracker:
     def _prove(self, rows: Ints, scores: Floats, waterline: Horizon | None, now_s: float) -> None:
         """Give an identity to those of the detected tracks that have now earned one."""
         s, table = self._settings, self._table
-        self._searches += 1
         unproven = table.ids[rows] == 0
-        rows, scores = rows[unproven], scores[unproven]
-        if not len(rows):
+        if not np.count_nonzero(unproven):
             return
+        rows, scores = rows[unproven], scores[unproven]
         if s.proof is None:
             proven = rows[(table.born_s[rows] < now_s) | (self._searches == 1)]
         else:
@@ -330,9 +363,10 @@ class Tracker:
     def _report(self, detected: Floats, now_s: float) -> TrackedBoxes:
         table = self._table
         rows = (self._lifetimes.shown(now_s) & self._in_frame()).nonzero()[0]
-        states, votes = table.states[rows], table.votes[rows]
+        states, votes = table.states.take(rows, axis=0), table.votes.take(rows, axis=0)
+        detected = detected.take(rows, axis=0)
         boxes = geometry.from_centres(states[:, VALUE])
-        cut = cut_edges(boxes, self._frame) | cut_edges(detected[rows], self._frame)
+        cut = cut_edges(boxes, self._frame) | cut_edges(detected, self._frame)
         if self._frame is not None:
             boxes = geometry.clip(boxes, *self._frame[2:])
         kinds = np.where(votes.max(axis=1) > 0.6 * votes.sum(axis=1), votes.argmax(axis=1), VESSEL)
@@ -343,7 +377,7 @@ class Tracker:
             scores=table.scores[rows],
             kinds=kinds,
             measured=measured,
-            detected=detected[rows],
+            detected=detected,
             growth_per_s=states[:, RATE, GROWTH],
             velocities=states[:, RATE, :2],
             cut=cut,
@@ -354,6 +388,8 @@ class Tracker:
 
     def _expire(self, now_s: float) -> None:
         table = self._table
+        if self._lifetimes.all_fresh(now_s):
+            return
         alive = self._lifetimes.alive(now_s, self._gallery.knows(table.keys))
         if not alive.all():
             table.keep(alive)
