@@ -1,5 +1,6 @@
 """Which targets are dangerous, by each profile's limits. docs/fusion.md explains each rule."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,12 @@ _LEAST_WATCH_S = 2.0
 # The guard zone is a place and not a forecast, so even odds of being in it raise its alarm, and
 # the alarm stands until it is all but certainly out.
 _GUARD_RAISE, _GUARD_HOLD = 0.5, 0.03
+
+_WIDEST_HALF = 0.2  # radians
+# A small fast boat is first seen half a minute off, and her growth takes ten seconds to prove. So
+# none is asked of one that is this new and small, whose waterline puts her within this many times
+# the CPA limit, and whose bearing is steady with this chance.
+_SUDDEN_S, _SUDDEN_RAD, _SUDDEN_CPAS, _SUDDEN_CHANCE = 16.0, 0.02, 2.0, 0.85
 
 # `closing`: this large (a 10 m boat at 110 m), and here within this share of `contact_s`.
 _LARGE_RAD, _CLOSING_SHARE = 0.09, 0.2
@@ -53,7 +60,9 @@ def _course_chances(approach: CameraApproach, limits: Limits) -> dict[str, float
         if approach.ranged:
             hits = miss_share < min(_OBSTACLE_MISS_M, limits.cpa_m) * inverse_range
         return {"obstacle": _share(ahead & hits & (tcpa_s < min(_OBSTACLE_S, limits.contact_s)))}
-    steady = ahead & (miss_share < limits.miss_share) & (tcpa_s < limits.contact_s)
+    # The bearing is her middle's, and either end can hit us.
+    half_share = 0.0 if math.isnan(approach.size_rad) else min(approach.size_rad / 2, _WIDEST_HALF)
+    steady = ahead & (miss_share < limits.miss_share + half_share) & (tcpa_s < limits.contact_s)
     if not approach.ranged:
         return {"steady_bearing": _share(steady)}
     # A range can show that a steady bearing will still pass far off.
@@ -62,6 +71,13 @@ def _course_chances(approach: CameraApproach, limits: Limits) -> dict[str, float
         "cpa": _share(ahead & close & (tcpa_s < limits.tcpa_s)),
         "steady_bearing": _share(steady & close),
     }
+
+
+def _came_suddenly(approach: CameraApproach, limits: Limits) -> bool:
+    new = _LEAST_WATCH_S <= approach.watched_s < _SUDDEN_S and approach.size_rad < _SUDDEN_RAD
+    if not (new and approach.ranged and approach.in_view and not approach.plotted):
+        return False
+    return _share(approach.draws.inverse_range * _SUDDEN_CPAS * limits.cpa_m > 1) > RAISE
 
 
 def _heads_at_us(approach: CameraApproach) -> bool:
@@ -76,9 +92,12 @@ def camera_threats(approach: CameraApproach, limits: Limits) -> Iterator[Threat]
         return Threat(kind=kind, target_id=approach.target_id, chance=chance, seconds=seconds)
 
     closes = _share(approach.draws.range_rate < 0) > HOLD
-    proven = approach.grows and approach.watched_s >= _LEAST_WATCH_S
+    proven = approach.grows and approach.in_view and approach.watched_s >= _LEAST_WATCH_S
     if closes and approach.steadied and approach.watched_s > 0:
-        for kind, chance in _course_chances(approach, limits).items():
+        chances = _course_chances(approach, limits)
+        if not proven and chances.get("steady_bearing", 0) > _SUDDEN_CHANCE:
+            proven = _came_suddenly(approach, limits)
+        for kind, chance in chances.items():
             if chance > HOLD:
                 seconds = abs(float(np.median(approach.draws.closest_approach()[1])))
                 yield threat(kind, chance if proven else min(chance, _HOLDS_ONLY), seconds)

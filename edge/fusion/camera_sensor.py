@@ -281,6 +281,7 @@ class CameraSensor:
             approach = CameraApproach(
                 draws=Rates(*(each[row] for each in draws)),
                 watched_s=contact.watched_s,
+                in_view=not contact.track.lost,
                 steadied=steadied,
                 ranged=contact.ranged and contact.on_water,
                 grows=could_grow and grown,

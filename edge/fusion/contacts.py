@@ -10,7 +10,7 @@ import numpy as np
 from cachetools import TTLCache
 
 from edge.fusion import polar_filter
-from edge.fusion.growth import Sample, SizeHistory
+from edge.fusion.growth import Side, SizeHistory
 from edge.fusion.measurements import Boxes, Measurements, measure
 from edge.fusion.polar_filter import RANGE_RATE, STATES, Filters
 from edge.fusion.sensor_tracks import SensorTrack
@@ -142,7 +142,8 @@ class Contacts:
             started.append(contact)
         self.followed += started
         seen = measure(view, boxes_of(tracks, np.array(rows), tracks.boxes))
-        fresh = polar_filter.born(seen, math.radians(view.yaw_deg))
+        felt = view.steadied_by == "compass" and not cmath.isnan(self._own_mps)
+        fresh = polar_filter.born(seen, math.radians(view.yaw_deg), self._own_mps if felt else 0j)
         self.filters = Filters(*map(np.concatenate, zip(self.filters, fresh, strict=True)))
         return started
 
@@ -173,15 +174,15 @@ class Contacts:
                 since_s / _ASHORE_MEMORY_S, 1
             )
             left, top, right, bottom = boxes.cut[row].tolist()
-            sample = Sample(
-                time_s=now_s,
-                log_width=log_sizes[row][0],
-                log_height=log_sizes[row][1],
-                width_whole=not (left or right or boxes.hidden[row]),
-                height_whole=not (top or bottom),
-                jitter=sum(jitters[row]) / 2,
+            (log_width, log_height), (width_jitter, height_jitter) = log_sizes[row], jitters[row]
+            width_whole = not (left or right or boxes.hidden[row])
+            contact.sizes.add(
+                now_s,
+                width=Side(log_size=log_width, whole=width_whole, usual_jitter=width_jitter),
+                height=Side(
+                    log_size=log_height, whole=not (top or bottom), usual_jitter=height_jitter
+                ),
             )
-            contact.sizes.add(sample)
 
     def _check_growth(self) -> None:
         closing = (self.filters.states[:, RANGE_RATE] < -1 / _CLOSING_WITHIN_S).tolist()

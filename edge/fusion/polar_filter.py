@@ -59,12 +59,16 @@ class Filters(NamedTuple):
     covariances: Floats
 
 
-def born(seen: Measurements, yaw_rad: float) -> Filters:
+def born(seen: Measurements, yaw_rad: float, own_mps: complex = 0j) -> Filters:
+    """Each is first taken to lie still in the water, which our own velocity carries past us."""
     sizeless = np.isinf(seen.size_sigmas).all(axis=1, keepdims=True)
     sizes = np.maximum(seen.sizes, _LIGHT_SIZE_RAD * sizeless)
     states = np.zeros((len(sizes), STATES))
     states[:, BEARING] = seen.bearing + yaw_rad
     states[:, SIZES] = np.log(sizes)
+    surely_near = np.maximum(seen.inverse_range - seen.inverse_range_sigma, 0)
+    rates = -own_mps * np.exp(-1j * states[:, BEARING]) * surely_near
+    states[:, BEARING_RATE], states[:, RANGE_RATE] = rates.imag, rates.real
     by_waterline = np.abs(seen.inverse_range) + 2 * seen.inverse_range_sigma
     nearest = np.minimum(sizes.max(axis=1) / _SMALLEST_M, by_waterline)
     sigmas = np.ones_like(states)

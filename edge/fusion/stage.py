@@ -9,15 +9,16 @@ import numpy as np
 from edge.fusion import targets
 from edge.fusion.ais_table import AisTable
 from edge.fusion.alignment import Alignment
+from edge.fusion.approaches import camera_approaches, plotted_approaches
 from edge.fusion.association import Association
 from edge.fusion.camera_sensor import CameraSensor
 from edge.fusion.marks import mark_unseen
 from edge.fusion.own import OwnMotion, own_faults, own_motion, own_state
 from edge.fusion.radar_table import RadarTable
 from edge.fusion.sensor_tracks import Report, SensorTrack
-from edge.fusion.store import Group, TargetStore
+from edge.fusion.store import TargetStore
 from edge.geometry.arrays import Ints
-from edge.messages.approaches import Approaches, CameraApproach, PlottedApproaches
+from edge.messages.approaches import Approaches, CameraApproach
 from edge.messages.base import Message, Tick
 from edge.messages.commands import NotAVessel
 from edge.messages.coverage import CameraCoverage
@@ -33,56 +34,6 @@ from edge.navigation.own_ship import OwnShip
 
 SITUATION_S = 0.25
 _LONGEST_REST_S = 0.13  # so that a burst of reports has room in the inbox
-# A vessel cannot have turned onto us in less time than a camera takes to see that she has, nor
-# have gained much speed since her last report.
-_FRESH_PLOT_S, _GAINED_MPS = 20.0, 2.0
-
-
-def _contradicted(approach: CameraApproach, report: Report, row: int, own: OwnMotion) -> bool:
-    """Whether the plot in that row is too fresh to doubt, or too far off to be growing so fast."""
-    estimates = report.estimates
-    if report.tracks[row].sensor.kind == "camera" or math.isnan(estimates.cpa_m[row]):
-        return False
-    fastest_mps = abs(estimates.velocity_mps[row]) + abs(own.velocity_mps) + _GAINED_MPS
-    seeming_mps = -approach.draws.range_rate.mean() * estimates.range_m[row]
-    return bool(own.time_s - estimates.measured_s[row] < _FRESH_PLOT_S or seeming_mps > fastest_mps)
-
-
-def _camera_approaches(
-    groups: list[Group],
-    report: Report,
-    placed_by: Ints,
-    known: dict[SensorTrack, CameraApproach],
-    own: OwnMotion,
-) -> Iterator[CameraApproach]:
-    for group, place_row in zip(groups, placed_by.tolist(), strict=True) if known else ():
-        if report.tracks[group.rows[-1]] not in known:  # the cameras' rows come last
-            continue
-        for row in group.rows:
-            track = report.tracks[row]
-            flashing = track.lit and track.kind == "buoy"
-            if (approach := known.get(track)) and not flashing:
-                approach.target_id, approach.doubted = group.id, group.doubted or track.doubted
-                # Against AIS or radar it takes a surge, which shows that the pair is wrong.
-                if approach.grows and not (track.lit or approach.surge_per_s):
-                    approach.grows = not _contradicted(approach, report, place_row, own)
-                yield approach
-
-
-def _plotted_approaches(groups: list[Group], report: Report, rows: Ints) -> PlottedApproaches:
-    """`rows` are those that place each group."""
-    estimates = report.estimates
-    plotted = estimates.plotted[rows]
-    rows = rows[plotted]
-    return PlottedApproaches(
-        target_ids=np.array([group.id for group in groups])[plotted],
-        range_m=estimates.range_m[rows],
-        cpa_m=estimates.cpa_m[rows],
-        tcpa_s=estimates.tcpa_s[rows],
-        length_m=estimates.length_m[rows],
-        speed_mps=np.abs(estimates.velocity_mps[rows]),
-        doubted=np.array([group.doubted for group in groups])[plotted],
-    )
 
 
 class Fusion(Stage):
@@ -145,8 +96,8 @@ class Fusion(Stage):
         listed = self._publisher.published(groups, report, speakers, own)
         self._mark_unseen(listed, report, speakers.place, own.time_s)
         return listed, Approaches(
-            camera=list(_camera_approaches(groups, report, speakers.place, approaches, own)),
-            plotted=_plotted_approaches(groups, report, speakers.place),
+            camera=list(camera_approaches(groups, report, speakers.place, approaches, own)),
+            plotted=plotted_approaches(groups, report, speakers.place),
         )
 
     def _coverage(self, camera: CameraSensor, own: OwnMotion) -> CameraCoverage:

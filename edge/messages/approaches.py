@@ -11,8 +11,10 @@ class CameraApproach(Struct, kw_only=True):
 
     target_id: int = 0
     doubted: bool = False
+    plotted: bool = False  # AIS or radar gives the same target a closest approach
     draws: Rates  # many equally likely values
     watched_s: float
+    in_view: bool  # as against lost, and coasting
     steadied: bool  # its bearing does not swing with our boat
     ranged: bool
     grows: bool  # by more than a box's jitter, on the water, and at a speed that is possible

@@ -106,3 +106,46 @@ def test_a_real_boat_that_comes_at_us_alarms_with_no_instruments(options):
     said = watched(frames, Config(cameras=[Camera()]), alarms=True)
     alarms = (a for each in said if isinstance(each, Snapshot) for a in each.status.alarms)
     assert "closing" in {alarm.kind for alarm in alarms}
+
+
+def test_a_box_that_dips_and_recovers_has_not_grown(lookout, boat):
+    watch, ship = lookout(), boat(3000, 5, length_m=60)
+    watch.watch(8, {1: ship})
+    for length_m in (38, 38, 41, 44, 48, 52, 56, 60, 60, 60):
+        ship.length_m = length_m
+        watch.watch(0.75, {1: ship})
+        assert not watch.alarms
+
+
+@pytest.mark.parametrize(("jitter", "raised"), [(0, {"steady_bearing"}), (0.2, set())])
+def test_growth_must_stand_clear_of_a_boxs_own_jitter(lookout, boat, jitter, raised):
+    watch, ship, alarms = lookout(), boat(3000, 5), set()
+    for step in range(32):
+        ship.length_m = 60 * math.exp(0.006 * step + jitter * math.sin(0.8 * step))
+        watch.watch(0.25, {1: ship})
+        alarms |= watch.alarms
+    assert alarms == raised
+
+
+@pytest.mark.parametrize(("knots", "raised"), [(20, {"cpa"}), (0, set())])
+def test_a_small_boat_first_seen_close_by_alarms_before_her_growth_is_proven(
+    lookout, boat, knots, raised
+):
+    watch = lookout(horizon=True)
+    watch.watch(5.5, {1: boat(360, 5, knots, 185, length_m=4)})
+    assert watch.alarms == raised
+
+
+@pytest.mark.parametrize(
+    ("silent_s", "course_deg", "raised"),
+    [(16, 185, set()), (0, 140, set()), (16, 140, {"steady_bearing"})],
+)
+def test_sidelights_on_an_ais_ship_alarm_only_if_she_may_have_turned(
+    lookout, boat, silent_s, course_deg, raised
+):
+    watch, ship = lookout(), boat(2500, 5, 3, course_deg, 1.5, kinds=LIGHT, lights=LightColour.RED)
+    watch.watch(4, {1: ship}, lambda t: ship.ais(1, t))
+    watch.watch(silent_s + 1, {1: ship})
+    ship.columns["lights"] = LightColour.RED | LightColour.GREEN
+    (target,) = watch.watch(5, {1: ship})
+    assert target.source == "fused" and watch.alarms == raised
