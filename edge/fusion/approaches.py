@@ -77,11 +77,11 @@ def plotted_approaches(groups: list[Group], report: Report, rows: Ints) -> Plott
     plotted = estimates.plotted[rows]
     rows = rows[plotted]
     return PlottedApproaches(
-        target_ids=np.array([group.id for group in groups])[plotted],
+        target_ids=np.array([group.id for group in groups], int)[plotted],
         range_m=estimates.range_m[rows],
         cpa_m=estimates.cpa_m[rows],
         tcpa_s=estimates.tcpa_s[rows],
         length_m=estimates.length_m[rows],
         speed_mps=np.abs(estimates.velocity_mps[rows]),
-        doubted=np.array([group.doubted for group in groups])[plotted],
+        doubted=np.array([group.doubted for group in groups], bool)[plotted],
     )

@@ -20,7 +20,7 @@ from edge.messages.targets import BEACON_NAMES, Target
 REMOTE_M, _REMOTE_RENEWED_S = 10_000.0, 0.9
 # A velocity, or a course, that is vaguer than this is left out.
 _VAGUEST_SPEED_MPS, _VAGUEST_COURSE_DEG = 3.0, 60.0
-_RANGE_SOURCES = {"camera": "waterline", "radar": "radar"}
+_RANGE_SOURCES = {"camera": "waterline", "radar": "radar", "ais": "ais"}
 _SOURCES: dict[str, Literal["camera", "radar", "ais"]] = {"camera": "camera", "radar": "radar"}
 
 
@@ -44,7 +44,9 @@ def spokesmen(groups: list[Group], report: Report) -> Spokesmen:
 
     first = np.array([group.rows[0] for group in groups], int)
     speakers = Spokesmen(bearing=first, place=first.copy())
-    for index, group in enumerate(groups):
+    # Only a track that is sighted can have been linked with another.
+    shared = len(tracks) > len(groups) and estimates.sighted.any()
+    for index, group in enumerate(groups) if shared else ():
         if len(group.rows) > 1:
             speakers.bearing[index] = min(group.rows, key=for_bearing)
             speakers.place[index] = min(group.rows, key=for_place)
@@ -66,16 +68,18 @@ def _listed(figures: dict[str, _Figure]) -> dict[str, list[Any]]:
     """Rounded, with None for the unknown. All at once, since each call to numpy costs."""
     values = np.array([part for figure in figures.values() for part in figure.parts])
     scales = np.array([[10.0**f.decimals] for f in figures.values() for _ in f.parts])
-    cells = (np.rint(values * scales) / scales).astype(object)
-    cells[~np.isfinite(values)] = None
-    rows = iter(cells.tolist())
-    columns = {}
+    rows = (np.rint(values * scales) / scales).tolist()
+    unknown = ~np.isfinite(values)
+    gaps: list[list[int]] = [[] for _ in rows]
+    for row, target in zip(*(each.tolist() for each in unknown.nonzero()), strict=True):
+        gaps[row].append(target)
+    columns, first = {}, 0
     for name, figure in figures.items():
-        if len(figure.parts) == 1:
-            columns[name] = next(rows)
-        else:
-            tuples = zip(*itertools.islice(rows, len(figure.parts)), strict=True)
-            columns[name] = [None if None in each else each for each in tuples]
+        end = first + len(figure.parts)
+        column = rows[first] if end == first + 1 else list(zip(*rows[first:end], strict=True))
+        for target in itertools.chain(*gaps[first:end]):
+            column[target] = None
+        columns[name], first = column, end
     return columns
 
 
@@ -189,7 +193,9 @@ def _published(
     groups: list[Group], report: Report, speakers: Spokesmen, own: OwnMotion
 ) -> list[Target]:
     tracks, estimates = report
-    aim, place = estimates.take(speakers.bearing), estimates.take(speakers.place)
+    aim = place = estimates.take(speakers.place)
+    if (speakers.bearing != speakers.place).any():
+        aim = estimates.take(speakers.bearing)
     measured_s = np.maximum(aim.measured_s, place.measured_s)
     placed_by = [tracks[row] for row in speakers.place.tolist()]
     figures = _bearing_figures(aim, place) | _place_figures(place, own) | _motion_figures(place)
@@ -197,9 +203,10 @@ def _published(
     figures["measured_time_s"] = _figure(3, measured_s)
     figures["time_to_contact_s"] = _figure(0, aim.time_to_contact_s)
     columns = _listed(figures)
+    sources = [_SOURCES.get(track.sensor.kind, "ais") for track in placed_by]
     columns |= {
         "id": [group.id for group in groups],
-        "source": [_SOURCES.get(track.sensor.kind, "ais") for track in placed_by],
+        "source": sources,
         "kind": [track.kind for track in placed_by],
         "mmsi": [track.mmsi for track in placed_by],
         "name": [track.name for track in placed_by],
@@ -207,8 +214,8 @@ def _published(
         "sensors": [(track.sensor,) for track in placed_by],
         "danger": ["unknown" if cpa_m is None else "clear" for cpa_m in columns["cpa_m"]],
         "range_source": [
-            None if range_m is None else _RANGE_SOURCES.get(track.sensor.kind, "ais")
-            for track, range_m in zip(placed_by, columns["range_m"], strict=True)
+            None if range_m is None else _RANGE_SOURCES[source]
+            for source, range_m in zip(sources, columns["range_m"], strict=True)
         ],
     }
     targets = _targets_of(columns, len(groups))
@@ -257,8 +264,10 @@ class Publisher:
             self._renewed_s = own.time_s
             return listed
         known = self._remote.get
-        kept = [known(g.id) if far else None for g, far in zip(groups, remote, strict=True)]
-        due = [index for index, target in enumerate(kept) if target is None]
-        chosen = Spokesmen(*(rows[due] for rows in speakers))
-        fresh = iter(_published([groups[index] for index in due], report, chosen, own))
-        return [target or next(fresh) for target in kept]
+        kept: list[Any] = [far and known(g.id) for g, far in zip(groups, remote, strict=True)]
+        due = [index for index, target in enumerate(kept) if not target]
+        chosen = Spokesmen(*np.array(speakers)[:, due])
+        fresh = _published([groups[index] for index in due], report, chosen, own) if due else []
+        for index, target in zip(due, fresh, strict=True):
+            kept[index] = target
+        return kept

@@ -8,9 +8,10 @@ import msgspec
 
 from edge.instruments.rejection import NO_FIX, Rejected, within
 from edge.instruments.stations import Stations
-from edge.messages.records import Position, Record, Utc
+from edge.messages.records import Position, Record, Utc, Velocity
 
 FASTEST_KN = 200
+_OWN_MOTION = Position, Velocity
 # Receivers that missed the last week rollover report dates from 1999 on.
 _FIRST_UNIX_S, _LAST_UNIX_S = (datetime(y, 1, 1, tzinfo=UTC).timestamp() for y in (2010, 2080))
 
@@ -59,7 +60,8 @@ class Decoder:
 
     def feed(self, data: bytes, time_s: float) -> Iterator[Record]:
         for record in self._decode(data, time_s):
-            self._stations.hear_own_ship(record, time_s - self.age_s)
+            if isinstance(record, _OWN_MOTION):
+                self._stations.hear_own_ship(record, time_s - self.age_s)
             yield record
 
     def cut(self) -> None:

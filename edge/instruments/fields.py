@@ -30,7 +30,8 @@ class Fields:
     def number(self, field: str | int, least: float, most: float) -> float | None:
         if not (text := self[field]):
             return None
-        if not NUMBER.fullmatch(text):
+        # Most have no sign, and are quicker told so.
+        if not (text.replace(".", "", 1).isdecimal() or NUMBER.fullmatch(text)):
             raise Rejected("not a number")
         return within(float(text), least, most)
 
@@ -39,22 +40,22 @@ class Fields:
             raise Rejected("empty field")
         return value
 
-    def _signed(self, value: float, field: str | int, letters: str) -> float:
+    def _signed(self, value: float, place: int, letters: str) -> float:
         """By the letter in the field that follows."""
-        letter = self[self._place(field) + 1]
+        letter = self[place + 1]
         if len(letter) != 1 or letter not in letters:
             raise Rejected("no hemisphere")
         return value if letter == letters[0] else -value
 
-    def _coordinate(self, field: str | int, most: int, letters: str) -> float:
-        degrees, minutes = divmod(self.needed(field, 0, 100 * most), 100)
+    def _coordinate(self, place: int, most: int, letters: str) -> float:
+        degrees, minutes = divmod(self.needed(place, 0, 100 * most), 100)
         if minutes >= 60:
             raise Rejected("out of range")
-        return self._signed(degrees + minutes / 60, field, letters)
+        return self._signed(degrees + minutes / 60, place, letters)
 
     def lat_lon(self, first: str | int) -> tuple[float, float]:
-        lon = self._place(first) + 2
-        return self._coordinate(first, 90, "NS"), self._coordinate(lon, 180, "EW")
+        place = self._place(first)
+        return self._coordinate(place, 90, "NS"), self._coordinate(place + 2, 180, "EW")
 
     def course(self, field: str | int) -> float | None:
         degrees = self.number(field, 0, 360)
@@ -62,7 +63,7 @@ class Fields:
 
     def easting(self, field: str) -> float | None:
         degrees = self.number(field, 0, 180)
-        return degrees and self._signed(degrees, field, "EW")
+        return degrees and self._signed(degrees, self._places[field], "EW")
 
     def second_of_day(self) -> float | None:
         clock = _CLOCK.fullmatch(self["timestamp"])

@@ -56,22 +56,23 @@ class NmeaDecoder(Decoder):
             return records[:-1] if abs(last.unix_s - self.stamp_s) > _YEAR_S else records
         return records
 
-    def _line(self, line: str, time_s: float) -> Iterator[Record]:
-        if line.startswith("#"):
-            self.rejections["comment"] += 1
-            return
+    def _line(self, line: str, time_s: float) -> list[Record]:
         group = ""
         if line[0] not in "$!" or line.startswith("$PGHP"):
+            if line[0] == "#":
+                self.rejections["comment"] += 1
+                return []
             self.stamp_s = stamp_of(line) or self.stamp_s
             group = tagged[1] if (tagged := _GROUP.search(line)) else ""
-        found = None
+        found, records = None, []
         for found in _SENTENCE.finditer(line):
             try:
-                yield from self._sentence(found, time_s, group)
+                records += self._sentence(found, time_s, group)
             except Rejected as cause:
                 self.rejections[cause.args[0]] += 1
         if not found:
             self.rejections["no sentence"] += 1
+        return records
 
     @staticmethod
     def _whole_part(rest: str) -> int:

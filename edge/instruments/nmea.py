@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from edge.instruments import target_sentences
 from edge.instruments.decoder import FASTEST_KN, believable_utc, own_position
@@ -27,6 +28,7 @@ _FIX_QUALITIES = ("1", "2", "3", "4", "5", "9")
 # pitch, an engine's trim and a rate are other things.
 _XDR_ROLL = re.compile(r"(?!.*RATE).*((?<!T)ROLL|(?<!W)HEEL)", re.IGNORECASE)
 _XDR_PITCH = re.compile(r"(?!.*(RATE|PROP))(.*(PTCH|PITCH)|TRIM$)", re.IGNORECASE)
+_MAY_NEED_FIX = frozenset(("GLL", "VTG", "ZDA", "HDT", "ROT"))
 _SATELLITE_TALKERS = ("GP", "GN", "GL", "GA", "GB", "BD", "GQ", "GI")
 
 
@@ -38,14 +40,20 @@ def _position(f: Fields, has_fix: bool) -> Position:
     return position
 
 
-def _utc(year: str, month: str, day: str, second_of_day: float | None) -> Utc:
+@lru_cache(maxsize=8)
+def _midnight_s(year: str, month: str, day: str) -> float:
     try:
         midnight = datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day), tzinfo=UTC)
     except (ValueError, OverflowError):
         raise Rejected("no date") from None
+    return midnight.timestamp()
+
+
+def _utc(year: str, month: str, day: str, second_of_day: float | None) -> Utc:
+    midnight_s = _midnight_s(year, month, day)
     if second_of_day is None:
         raise Rejected("date not believable")
-    return believable_utc(midnight.timestamp() + second_of_day)
+    return believable_utc(midnight_s + second_of_day)
 
 
 def _rmc(f: Fields) -> list[Record]:
@@ -175,7 +183,7 @@ class SentenceReader:
         if (reader := _READERS.get(kind)) is None:
             raise Rejected(NOT_USED)
         fields = Fields(kind, data)
-        if self._needs_fix(kind, talker, fields):
+        if kind in _MAY_NEED_FIX and self._needs_fix(kind, talker, fields):
             self._status.require(self._receiver(talker), time_s)
             records = reader(fields)
         elif kind in _FIX_READERS:

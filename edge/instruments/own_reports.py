@@ -6,12 +6,12 @@ share an MMSI, and some servers pass ours on unmarked. So each is held against w
 
 import math
 from enum import Enum, auto
-from typing import NamedTuple
 
 from cachetools import LRUCache
+from msgspec import Struct
 
 from edge.geometry.earth import KNOT_MPS
-from edge.messages.records import AisPosition, Position, Record, Velocity
+from edge.messages.records import AisPosition, Position, Velocity
 from edge.navigation.offsets import offset_m, velocity_mps
 
 # How long a place is of use, ours or another vessel's.
@@ -35,7 +35,7 @@ class Marked(Enum):
     UNMARKED = auto()  # the protocol does not say
 
 
-class _Place(NamedTuple):
+class _Place(Struct, gc=False):
     time_s: float
     lat: float
     lon: float
@@ -67,9 +67,7 @@ class OwnReports:
         self._marks: LRUCache[int, int] = LRUCache(_MOST_OF_OURS)  # marked as ours, in a row
         self._learned: LRUCache[int, int] = LRUCache(_MOST_OF_OURS)  # reports taken for ours
 
-    def hear_own_ship(self, record: Record, time_s: float) -> None:
-        if not isinstance(record, (Position, Velocity)):
-            return
+    def hear_own_ship(self, record: Position | Velocity, time_s: float) -> None:
         if record.sog is not None:
             self._mps = _velocity(record)
         if isinstance(record, Position):
@@ -139,8 +137,8 @@ class OwnReports:
         place = _Place(time_s, report.lat, report.lon, _velocity(report))
         if marked is Marked.OURS:
             self._marks[mmsi] = self._marks.get(mmsi, 0) + 1
-        else:
-            self._marks.pop(mmsi, None)
+        elif mmsi in self._marks:
+            del self._marks[mmsi]
         claimed = marked is Marked.OURS or mmsi == self._configured or mmsi in self._learned
         unmarked_ship = marked is Marked.UNMARKED and report.station in ("class_a", "class_b")
         if not claimed and not (unmarked_ship and self._configured is None):

@@ -76,7 +76,7 @@ class _Port(threading.Thread):
         heard_s, counted = time.monotonic(), 0
         told: str | None = None
         while not self.stopping.is_set():
-            for outgoing in self._waiting():
+            for outgoing in self._waiting() if self._instrument.send else ():
                 link.write(outgoing)
             data = link.read(wait_s)
             self._dropped += link.dropped - counted
@@ -117,8 +117,8 @@ def _continues(burst: Received, received: Received) -> bool:
 class Ports(Stage):
     listens = (Transmit,)
     wait_s = 0
-    # Bytes are stamped as they arrive, and a camera's frame takes longer than this to reach us.
-    rest_s = 0.05
+    # Bytes are stamped as they arrive, and a camera's frame takes about this long to reach us.
+    rest_s = 0.08
 
     def __init__(self, context: Context) -> None:
         config = context.config

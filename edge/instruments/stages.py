@@ -101,7 +101,8 @@ class Decoding(Stage):
         for age_s, found in groupby(port.hear(received), key=lambda aged: aged[0]):
             heard = [record for _, record in found]
             records = [r for r in heard if not self._is_our_echo(r, received.time_s)]
-            port.decoder.rejections.update(["our own target"] * (len(heard) - len(records)))
+            if echoes := len(heard) - len(records):
+                port.decoder.rejections["our own target"] += echoes
             for start in range(0, len(records), _MOST_RECORDS):
                 yield Readings(
                     port=received.port,

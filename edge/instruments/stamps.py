@@ -10,7 +10,7 @@ _GATEHOUSE = re.compile(r"\$PGHP,1((?:,\d+){7})")
 
 def stamp_of(line: str) -> float | None:
     """Unix time, from ISO 8601, Unix seconds or milliseconds, a tag block or a PGHP sentence."""
-    prefix = re.split(r"[$!]", line, maxsplit=1)[0]
+    prefix = line.partition("$")[0].partition("!")[0]
     try:
         if unix := _UNIX.search(prefix):
             return float(f"{unix[1]}.{(unix[2] or '').lstrip('.')}")

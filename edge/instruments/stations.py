@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from edge.instruments.own_reports import Marked, OwnReports
 from edge.instruments.rejection import Rejected
-from edge.messages.records import AisPosition, AisStatic, Record, StationType
+from edge.messages.records import AisPosition, AisStatic, Position, StationType, Velocity
 
 _STATION_OF_TYPE: dict[int, StationType] = {
     4: "base",
@@ -62,7 +62,7 @@ class Stations:
         self._own = OwnReports(own_mmsi)
         self._known: LRUCache[int, AisStatic] = LRUCache(_MOST_REMEMBERED)
 
-    def hear_own_ship(self, record: Record, time_s: float) -> None:
+    def hear_own_ship(self, record: Position | Velocity, time_s: float) -> None:
         self._own.hear_own_ship(record, time_s)
 
     def position(

@@ -2,10 +2,11 @@
 
 import errno
 import ipaddress
+import os
 import socket
 import sys
 import termios
-from select import select
+from select import POLLIN, poll, select
 from typing import Any
 
 import serial
@@ -28,10 +29,19 @@ class SerialLink(Link):
             self._port = serial.Serial(device, baud, timeout=0, write_timeout=_WRITE_S)
         except (ValueError, termios.error):
             raise LinkError(f"it cannot be set to {baud} baud") from None
+        self._readable = poll()
+        self._readable.register(self._port, POLLIN)
 
     def read(self, wait_s: float) -> bytes:
-        select([self._port], [], [], wait_s)
-        return self._port.read(_MOST_BYTES)
+        # Not through pyserial, whose own waiting costs as much again for each sample of an IMU.
+        if not self._readable.poll(1000 * wait_s):
+            return b""
+        try:
+            if data := os.read(self._port.fd, _MOST_BYTES):
+                return data
+        except BlockingIOError:
+            return b""
+        raise LinkError("it was unplugged, or another program is reading it")
 
     def write(self, data: bytes) -> None:
         self._port.write(data)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from edge.storage.alarm_windows import BEFORE_ALARM_S
 from edge.storage.clips.coded import Coded
 
-# Enough for 5 Mbit/s. Past it, the oldest seconds keep only their key frames.
-_MOST_BYTES = 20e6
+# For one camera, enough for 5 Mbit/s; and for all together. Past either, the oldest seconds keep
+# only their key frames.
+_MOST_BYTES, _MOST_BYTES_IN_ALL = 20e6, 32e6
 
 
 def _size(group: list[Coded]) -> int:
@@ -17,7 +18,8 @@ def _size(group: list[Coded]) -> int:
 class HeldVideo:
     """In groups that each start with a key frame, but for the rest of one that is being written."""
 
-    def __init__(self) -> None:
+    def __init__(self, cameras: int) -> None:
+        self._most_bytes = min(_MOST_BYTES, _MOST_BYTES_IN_ALL / cameras)
         self._groups: deque[list[Coded]] = deque()
         self._bytes = 0
 
@@ -30,7 +32,7 @@ class HeldVideo:
         # An alarm reaches us a moment after it is raised.
         while len(groups) > 1 and groups[1][0].time_s < coded.time_s - BEFORE_ALARM_S - 2:
             self._bytes -= _size(groups.popleft())
-        while self._bytes > _MOST_BYTES:
+        while self._bytes > self._most_bytes:
             self._make_room()
 
     def _make_room(self) -> None:

@@ -44,7 +44,7 @@ class _CameraClips:
         self._context = context
         self._camera_id = camera.id
         self.video = CodedVideo(camera, context.rings[camera.id])
-        self.held = HeldVideo()
+        self.held = HeldVideo(cameras=len(context.config.cameras))
         self.clip: ClipFile | None = None
         self.windows: list[Window] = []
         self.wanted_s = -math.inf
@@ -91,6 +91,7 @@ class _CameraClips:
 
 class Clips(Stage):
     listens = (Packet, Frame, Snapshot)
+    unhurried = (Packet, Frame)
 
     def __init__(self, context: Context) -> None:
         self._context = context

@@ -55,6 +55,7 @@ def _run_row(context: Context) -> LogRow:
 
 class Logbook(Stage):
     listens = (Snapshot, Readings, TrackPicture, ClipKept, Corrected, Finished)
+    unhurried = (Readings, TrackPicture)
 
     def __init__(self, context: Context) -> None:
         config = context.config
