@@ -36,6 +36,11 @@ class ColourModel:
         for histogram, weights in zip((self._target, self._water), self._weights, strict=True):
             histogram += rate * (np.bincount(bins, weights, _BINS) - histogram)
 
+    @property
+    def distinctness(self) -> float:
+        """The share of the target's colours that its surroundings lack."""
+        return 1 - float(np.minimum(self._target, self._water).sum())
+
     def likeness(self, picture: Picture, window: Floats, cells: int) -> Floats:
         """From 0 to 1 for each shift of the target, laid out as a circular correlation is."""
         bins = self._bins(picture, window)

@@ -15,6 +15,8 @@ _SMALLEST_SIDE_PX = 4.0
 _GOLDEN_ANGLE, _PLACES_TRIED = 2.39996, 3
 # A detection helps if it scores this much and overlaps this much.
 _HELPFUL_SCORE, _HELPFUL_IOU = 0.3, 0.25
+# Colours count for nothing, and in full, when this share of them is the target's own at the start.
+_DISTINCT_COLOURS = 0.5, 0.8
 
 
 class Follower:
@@ -26,6 +28,8 @@ class Follower:
         (self._template,), self._polar = skcf.templates(patches), skcf.polar.spectra(patches)
         self._colours = ColourModel(1 + skcf.settings.padding)
         self._colours.learn(picture, skcf.window(self._pose[0]), 1)
+        trust = np.interp(self._colours.distinctness, _DISTINCT_COLOURS, (0, 1))
+        self._colour_weight = skcf.settings.colour_weight * float(trust)
         self.confidence = self._usual_confidence = 1.0
         self._frames = self._tried = 0
 
@@ -45,8 +49,10 @@ class Follower:
     @property
     def doubt(self) -> float:
         """From 0, while the target looks as it did, to 1."""
+        return self._doubt_at(min(self._usual_confidence, self.confidence))
+
+    def _doubt_at(self, response: float) -> float:
         sure, unsure = self._skcf.settings.doubt_responses
-        response = min(self._usual_confidence, self.confidence)
         return min(max((sure - response) / (sure - unsure), 0.0), 1.0)
 
     def carry(self, matrix: Floats) -> None:
@@ -66,7 +72,8 @@ class Follower:
 
     def _locate(self, picture: Picture, poses: Floats) -> tuple[Floats, Floats]:
         skcf, prior = self._skcf, None
-        if weight := skcf.settings.colour_weight * self.doubt:
+        # Only a lasting doubt counts. A sudden one is often another vessel, of much the same paint.
+        if weight := self._colour_weight * self._doubt_at(self._usual_confidence):
             windows, cells = map(skcf.window, poses), skcf.settings.cells
             prior = weight * np.array([self._colours.likeness(picture, w, cells) for w in windows])
         centres, heights = skcf.locate(picture.luma, poses, [self._template] * len(poses), prior)
@@ -90,7 +97,7 @@ class Follower:
     def _learn(self, picture: Picture, patches: Floats, haste: float = 1.0) -> None:
         skcf, settings = self._skcf, self._skcf.settings
         self._template.blend(skcf.templates(patches)[0], min(haste * settings.learning_rate, 1))
-        if settings.colour_weight:
+        if self._colour_weight:
             rate = min(haste * settings.colour_learning_rate, 1)
             self._colours.learn(picture, skcf.window(self._pose[0]), rate)
 

@@ -18,6 +18,7 @@ from edge.simulation.voyage import Voyage
 from edge.tracking.settings import DEFAULT, PAPER, SkcfSettings
 from tools.benchmarks.clips import Clip
 from tools.benchmarks.common import Figures, Options
+from tools.benchmarks.crossings import simulated_crossing
 from tools.benchmarks.glitter import simulated_glitter
 
 Sequence = Iterable[tuple[Picture, Floats | None]]
@@ -112,4 +113,10 @@ def glitter(options: Options) -> Figures:
     yield from _both("simulated glitter", [list(simulated_glitter(seed)) for seed in seeds])
 
 
-PARTS = harbour, glare, glitter, zoom
+def crossings(options: Options) -> Figures:
+    seeds = range(options.seed, options.seed + (8 if options.quick else 24))
+    sequences = [list(simulated_crossing(options.data, seed)) for seed in seeds]
+    yield from _both("simulated crossings", sequences)
+
+
+PARTS = harbour, glare, glitter, crossings, zoom
