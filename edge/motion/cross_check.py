@@ -17,6 +17,7 @@ _OFFSETS_S = np.arange(-0.2, 0.601, 0.02)
 # Root mean square rate, in degrees a second, under which motion shows nothing.
 _LEAST_RATE = 0.6
 _SLOWEST_USEFUL_S = 0.3
+_CENTRE_AND_BESIDE = np.array([[0.0, 0], [1, 0]])
 
 
 class SensorCrossCheck:
@@ -36,8 +37,10 @@ class SensorCrossCheck:
         line: Horizon | None,
     ) -> None:
         centre = camera.matrix[:2, 2]
-        x, y = (geometry.moved_points(centre[None], matrix)[0] - centre) / camera.focal_px
-        twist = math.atan2(matrix[1, 0] - matrix[0, 1], matrix[0, 0] + matrix[1, 1])
+        moved, beside = geometry.moved_points(centre + _CENTRE_AND_BESIDE, matrix)
+        x, y = (moved - centre) / camera.focal_px
+        # At the centre, since a turn also slants whatever lies above and below it.
+        twist = math.atan2(beside[1] - moved[1], beside[0] - moved[0])
         forward, across, down = np.degrees(camera.to_vessel @ (y, -x, -twist)).tolist()
         heel = math.radians(camera.attitude(line)[0]) if line else 0.0
         pitch = across * math.cos(heel) - down * math.sin(heel)

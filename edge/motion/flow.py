@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.geometry import boxes as geometry
 from edge.geometry.arrays import Floats, Mask, Pixels
+from edge.motion.turning import fit_turn
 
 _CORNERS, _FEWEST = 72, 8
 _WINDOW = (13, 13)
@@ -35,8 +36,21 @@ def _fit(kind: str, before: Floats, after: Floats) -> FlowFit | None:
     matrix[: len(found)] = found
     if not 0.7 < matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0] < 1.4:
         return None
+    return _with_error(matrix, inliers, before, after)
+
+
+def _with_error(matrix: Floats, inliers: Mask, before: Floats, after: Floats) -> FlowFit:
     errors = geometry.moved_points(before[inliers], matrix) - after[inliers]
     return FlowFit(matrix, float(np.sqrt(np.square(errors).mean())), inliers)
+
+
+def _or_a_turn(fit: FlowFit, before: Floats, after: Floats, size: tuple[int, int]) -> FlowFit:
+    """Where both explain the points, the turn is the safer guide to the rest of the picture."""
+    shift = (after - before)[fit.inliers].mean(axis=0)
+    turn = fit_turn(before, after, shift, size, _INLIER_PX)
+    if turn and turn[1].sum() >= max(_FEWEST, 0.9 * fit.inliers.sum()):
+        return _with_error(*turn, before, after)
+    return fit
 
 
 def _fit_far_things(kind: str, before: Floats, after: Floats) -> FlowFit | None:
@@ -92,6 +106,8 @@ class Flow:
         found = status[:, 0] > 0
         before_points, after = points[found], after[found] + lift
         fit = _fit_far_things(self._kind, before_points, after)
+        if fit and self._kind == "similarity":
+            fit = _or_a_turn(fit, before_points, after, (image.shape[1], image.shape[0]))
         if fit is None or fit.inliers.sum() < 0.2 * len(points):
             return None
         self._points = after[fit.inliers]

@@ -65,7 +65,7 @@ class OwnParts:
         if swung:
             # What has only now come into view is NaN, and gets no vote.
             size, unseen = earlier.shape[::-1], [np.nan]
-            carried = cv2.warpAffine(earlier, self._since[:2], size, borderValue=unseen)
+            carried = cv2.warpPerspective(earlier, self._since, size, borderValue=unseen)
             as_scene = likeness(carried)
             ours = (as_ours > _UNCHANGED) & (as_ours - as_scene > _CLEAR_LEAD)
             scene = (as_scene > _UNCHANGED) & (as_scene - as_ours > _CLEAR_LEAD)

@@ -73,6 +73,7 @@ class Scenery:
             int
         ):
             dry[max(box[1], 0) : box[3], max(box[0], 0) : box[2]] = 0
-        moved = self._since_scene[:2] / (1, 1, shrink)
-        allowed &= cv2.warpAffine(dry, moved, size, flags=cv2.INTER_NEAREST)
+        scale = np.array([shrink, shrink, 1])
+        moved = self._since_scene * scale / scale[:, None]
+        allowed &= cv2.warpPerspective(dry, moved, size, flags=cv2.INTER_NEAREST)
         return allowed

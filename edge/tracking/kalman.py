@@ -96,13 +96,19 @@ class BoxFilter:
 
         Sizes are scaled but not turned: turned as a vector, 2° would make 200x20 into 199x27.
         """
-        linear = matrix[:2, :2]
-        zoom = abs(linear[0, 0] * linear[1, 1] - linear[0, 1] * linear[1, 0]) ** 0.5
-        states[:, VALUE, :2] = geometry.moved_points(states[:, VALUE, :2], matrix)
+        centres = states[:, VALUE, :2]
+        moved = geometry.moved_points(centres, matrix)
+        linear, projective = matrix[:2, :2], bool(matrix[2, 0] or matrix[2, 1])
+        if projective:
+            # What it does where the tracks are, and not at the picture's corner.
+            depth = matrix[2, :2] @ centres.mean(axis=0) + matrix[2, 2]
+            linear = (linear - np.outer(moved.mean(axis=0), matrix[2, :2])) / depth
+        states[:, VALUE, :2] = moved
         states[:, RATE, :2] = states[:, RATE, :2] @ linear.T
         states[:, VALUE_VARIANCE:, :2] = states[:, VALUE_VARIANCE:, :2] @ np.square(linear).T
-        # A projective transform's linear part is no zoom: a pan would swell every box.
-        if not matrix[2, :2].any():
+        # A turn stretches one side of the picture and squeezes the other, which is no zoom.
+        if not projective:
+            zoom = abs(linear[0, 0] * linear[1, 1] - linear[0, 1] * linear[1, 0]) ** 0.5
             states[:, :VALUE_VARIANCE, 2:4] *= zoom
             states[:, VALUE_VARIANCE:, 2:4] *= zoom**2
 

@@ -36,6 +36,25 @@ def test_a_rail_with_the_best_corners_is_not_taken_for_the_world():
     )
 
 
+@pytest.mark.parametrize("view_deg", [40, 110])
+def test_a_turn_seen_mostly_on_one_side_holds_for_the_other(view_deg):
+    world = (128 + 25 * smooth_noise(np.random.default_rng(0), (480, 270), (5, 5))).astype(np.uint8)
+    world[:, 40:300] = world[:80] = world[150:] = 128
+    focal_px = 240 / np.tan(np.radians(view_deg / 2))
+    lens = np.array([[focal_px, 0, 240], [0, focal_px, 135], [0, 0, 1]])
+    turn = lens @ cv2.Rodrigues(np.array([0, 4 / focal_px, 0]))[0] @ np.linalg.inv(lens)
+    estimator = MotionEstimator(Config(), Config().first_camera)
+    for number in (1, 2):
+        picture = Picture.from_bgr(cv2.cvtColor(world, cv2.COLOR_GRAY2BGR))
+        frame = Frame(number, number / 10, 480, 270, 0, False, camera_id="camera")
+        motion = estimator.step(frame, picture)
+        world = cv2.warpPerspective(world, turn, (480, 270), borderMode=cv2.BORDER_REPLICATE)
+    points = np.array([[60.0, 140], [240, 140], [420, 140]])
+    assert geometry.moved_points(points, motion.matrix) == pytest.approx(
+        geometry.moved_points(points, turn), abs=0.5
+    )
+
+
 def test_a_blank_picture_gives_no_motion_and_wide_gates():
     estimator, picture = (
         MotionEstimator(Config(), Config().first_camera),
