@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.config.camera import Camera
-from edge.geometry.arrays import Floats
+from edge.geometry.arrays import Floats, Ints
 from edge.geometry.camera import CameraModel
 from edge.geometry.earth import signed_deg
 from edge.geometry.horizon import Horizon
@@ -27,6 +27,7 @@ _LEAST_SPREAD = 0.25
 # gives a yaw that is about right, answers that look the other way are no rivals.
 _RIVAL_DEG, _RIVAL_SHARE, _ABOUT_RIGHT_DEG = 4.0, 0.75, 30.0
 _WORST_YAW_DEG = 0.3
+_INDEPENDENT_BOXES = 30  # more of one vessel add nothing
 
 
 class Mark(NamedTuple):
@@ -35,6 +36,7 @@ class Mark(NamedTuple):
     centre_px: Floats
     line: Horizon
     bearings_deg: Floats  # relative
+    sigmas_deg: Floats  # of those, and of the box's middle as hers
     mmsis: Floats
 
 
@@ -61,6 +63,7 @@ class AimFinder:
         self._centres_px = np.array([mark.centre_px for mark in marks])
         self._lines = np.array([(-mark.line.slope, 1, -mark.line.left_y) for mark in marks])
         self._bearings_deg = np.array([mark.bearings_deg for mark in marks])
+        self._sigmas_deg = np.array([mark.sigmas_deg for mark in marks])
         self._mmsis = np.array([mark.mmsis for mark in marks])
 
     def _yaws_deg(self, view_deg: float | None, every: int = 1) -> Floats:
@@ -95,6 +98,13 @@ class AimFinder:
         alone = bool(rivals.max() <= _RIVAL_SHARE * votes.max())
         return float(bins_deg[best_bin]), views_deg[best_row], alone
 
+    def _trust(self, matches: tuple[Ints, Ints]) -> Floats:
+        """The root of each match's weight. A vessel's boxes share most of their error."""
+        _, vessels, boxes = np.unique(self._mmsis[matches], return_inverse=True, return_counts=True)
+        shared = np.maximum(boxes[vessels] / _INDEPENDENT_BOXES, 1)
+        trust: Floats = 1 / (self._sigmas_deg[matches] * np.sqrt(shared))
+        return trust
+
     def find(self) -> Aim:
         if len(self._lines) < _LEAST_MATCHES:
             raise TooLittleEvidenceError("that needs position, heading, and AIS vessels in view")
@@ -109,7 +119,9 @@ class AimFinder:
             )
             spread = bool(view_deg) and len(rows) > 1 and np.ptp(slopes) > _LEAST_SPREAD
             design = np.column_stack([np.ones(len(rows)), -slopes * spread])
-            yaw_step, view_step = np.linalg.lstsq(design, errors_deg[matches])[0].tolist()
+            trust = self._trust(matches)
+            steps = np.linalg.lstsq(design * trust[:, None], errors_deg[matches] * trust)[0]
+            yaw_step, view_step = steps.tolist()
             yaw_deg += yaw_step
             view_deg = (
                 view_deg + view_step if view_deg and spread else self._camera.field_of_view_deg

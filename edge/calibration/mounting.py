@@ -25,6 +25,7 @@ _SAMPLE_S, _MOST_SAMPLES, _MOST_VESSELS = 0.5, 4000, 24
 _LEAST_HORIZONS, _LEAST_SWAYING_HORIZONS = 15, 120
 # A vessel's bearing is sure while its report is this fresh, and its place this sharp.
 _FRESH_S, _VAGUEST_RAD = 25.0, 0.03
+_OFF_MIDDLE_SHARE = 0.05  # of a vessel's width, by which a box's middle misses hers
 _SMALLEST_SHARE = 0.008  # of the frame's width
 
 
@@ -62,8 +63,8 @@ class MountingEvidence:
                 if self._samples.due(message.motion.frame.time_s):
                     self._see(message)
 
-    def _sure_vessels(self, time_s: float) -> tuple[Floats, Floats] | None:
-        """The relative bearings and MMSIs of the nearest, padded with NaN."""
+    def _sure_vessels(self, time_s: float) -> tuple[Floats, Floats, Floats] | None:
+        """The relative bearings, their sigmas, and the MMSIs of the nearest, padded with NaN."""
         if not (heard := self._ais.report(own_motion(self._ship, time_s))):
             return None
         tracks, ais = heard
@@ -72,10 +73,12 @@ class MountingEvidence:
         sure = (time_s - ais.measured_s < _FRESH_S) & (ais.bearing_sigma_rad < _VAGUEST_RAD)
         rows = np.flatnonzero(sure & ~np.isnan(place_m) & [track.afloat for track in tracks])
         rows = rows[np.argsort(np.abs(place_m[rows]))[:_MOST_VESSELS]]
-        bearings_deg, mmsis = np.full((2, _MOST_VESSELS), np.nan)
+        bearings_deg, sigmas_deg, mmsis = np.full((3, _MOST_VESSELS), np.nan)
         bearings_deg[: len(rows)] = np.degrees(np.angle(place_m[rows]))
+        off_middle_rad = _OFF_MIDDLE_SHARE * np.fmax(ais.width_rad[rows], 0)
+        sigmas_deg[: len(rows)] = np.degrees(np.hypot(ais.bearing_sigma_rad[rows], off_middle_rad))
         mmsis[: len(rows)] = [tracks[row].mmsi for row in rows.tolist()]
-        return (bearings_deg, mmsis) if len(rows) else None
+        return (bearings_deg, sigmas_deg, mmsis) if len(rows) else None
 
     def _see(self, tracks: Tracks) -> None:
         motion, time_s = tracks.motion, tracks.motion.frame.time_s - tracks.motion.delay_s
