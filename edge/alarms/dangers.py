@@ -27,9 +27,8 @@ _SUDDEN_S, _SUDDEN_RAD, _SUDDEN_CPAS, _SUDDEN_CHANCE = 16.0, 0.02, 2.0, 0.85
 
 # `closing`: this large (a 10 m boat at 110 m), and here within this share of `contact_s`.
 _LARGE_RAD, _CLOSING_SHARE = 0.09, 0.2
-# Both sidelights show only within a few degrees of a vessel's bow. They must last for about a
-# wave, and the bearing must not be sweeping (by 0.3° a second, a 10-knot pass at 1 km).
-_SIDELIGHTS_S, _SIDELIGHTS_SWEEP_RAD_PER_S = 3.0, 0.005
+# Both sidelights show only within a few degrees of a vessel's bow. They must last for a wave.
+_SIDELIGHTS_S = 3.0
 # A doubted thing alarms only when we are about to hit it: so soon, and by about a boat's length.
 _OBSTACLE_S, _OBSTACLE_MISS_M, _OBSTACLE_MISS_SHARE = 30.0, 15.0, 0.12
 
@@ -80,10 +79,11 @@ def _came_suddenly(approach: CameraApproach, limits: Limits) -> bool:
     return _share(approach.draws.inverse_range * _SUDDEN_CPAS * limits.cpa_m > 1) > RAISE
 
 
-def _heads_at_us(approach: CameraApproach) -> bool:
+def _heads_at_us(approach: CameraApproach, limits: Limits) -> bool:
     if approach.sidelights_s < _SIDELIGHTS_S:
         return False
-    sweeping = np.abs(approach.draws.bearing_rate) > _SIDELIGHTS_SWEEP_RAD_PER_S
+    # By more than a steady bearing may, when it is first warned of.
+    sweeping = np.abs(approach.draws.bearing_rate) > limits.miss_share / limits.contact_s
     return not (approach.steadied and _share(sweeping) > RAISE)
 
 
@@ -106,7 +106,7 @@ def camera_threats(approach: CameraApproach, limits: Limits) -> Iterator[Threat]
         yield threat("obstacle" if approach.doubted else "closing", 1.0, 1 / approach.surge_per_s)
     if approach.doubted:
         return
-    if limits.contact_s and _heads_at_us(approach):
+    if limits.contact_s and _heads_at_us(approach, limits):
         yield threat("steady_bearing", 1.0, limits.contact_s)
     if approach.ranged:
         inside = _share(approach.draws.inverse_range * limits.guard_m > 1)

@@ -44,6 +44,12 @@ _OWN_LOSSES: dict[OwnInput, str] = {
 # A fix, or a start, is given this long to come before its absence is told.
 _CPA_UNAVAILABLE_AFTER_S = 3.0
 _INPUT_REMEMBERED_S = 120.0
+# What is said of a target with no course, and after how long. An echo's is worked out in 15 s,
+# unless its bearing is from the bow and we have no heading.
+_NO_COURSE = {
+    "ais": ("gives no course or speed", _CPA_UNAVAILABLE_AFTER_S),
+    "radar": ("has no course that can be worked out", 20.0),
+}
 
 
 def _picture(camera_id: str | None) -> str:
@@ -113,10 +119,21 @@ def instrument_conditions(failed: dict[PartId, str], ais_fault: str | None) -> I
         yield _lost("ais_lost", f"AIS lost: {ais_fault}", 2, "ais")
 
 
-def _has_no_motion(target: Target, limits: Limits) -> bool:
-    """An AIS vessel that gives no course, and is near enough to matter."""
-    near = (target.range_m or 0) < max(NAUTICAL_MILE_M, 2 * limits.cpa_m)
-    return target.source == "ais" and near and is_vessel(target)
+def _unjudged_conditions(
+    targets: list[Target], watch: Watch, limits: Limits, threatened: set[int]
+) -> Iterator[Condition]:
+    """For each vessel that is near enough to matter, and plotted with no course."""
+    able = {sensor for sensor in _NO_COURSE if not missing_for(watch, "cpa", sensor)}
+    for target in (t for t in targets if t.cpa_m is None and t.id not in threatened):
+        near = (target.range_m or 0) < max(NAUTICAL_MILE_M, 2 * limits.cpa_m)
+        if target.source in able and near and is_vessel(target):
+            why, after_s = _NO_COURSE[target.source]
+            text = f"{target.label} {why}, so its CPA is unknown"
+            condition = _lost(
+                "cpa_unavailable", text, after_s, "their course", subject=str(target.id)
+            )
+            condition.target_id = target.id
+            yield condition
 
 
 def cpa_conditions(
@@ -130,13 +147,8 @@ def cpa_conditions(
         if (missing := missing_for(watch, "cpa", sensor)) and sensor not in missing:
             text = f"No {missing[0]} of ours: {name} cannot warn of a collision"
             yield _lost(kind, text, after_s, *missing, subject=sensor)
-    if limits.minds_the_moored and not missing_for(watch, "cpa", "ais"):
-        unjudged = [t for t in situation.targets if t.cpa_m is None and t.id not in threatened]
-        for target in (t for t in unjudged if _has_no_motion(t, limits)):
-            text = f"{target.label} gives no course or speed, so its CPA is unknown"
-            condition = _lost(kind, text, after_s, "their course", subject=str(target.id))
-            condition.target_id = target.id
-            yield condition
+    if limits.minds_the_moored:
+        yield from _unjudged_conditions(situation.targets, watch, limits, threatened)
     # A boat with no compass is often without this, so it is told only when it could matter.
     tracking = {t.camera_id for t in situation.targets if t.source == "camera" and not t.doubted}
     for rule in watch.capabilities:

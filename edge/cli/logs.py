@@ -178,7 +178,7 @@ def export(
     out: Path | None,
     **limits: Any,
 ) -> None:
-    """Write a span of the log. Logging may go on meanwhile."""
+    """Write a span of the log. Logging may go on meanwhile. Exits with 3 if any is damaged."""
     from edge.storage.corrections.files import export_corrections
     from edge.storage.log import exports
     from edge.storage.log.selection import Selection
@@ -200,3 +200,6 @@ def export(
     else:
         with _draft_of(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             exports.TEXT_FORMATS[form](selection, file)
+    if span.left_out:
+        click.echo("masthead: the export holds only what could be read", err=True)
+        raise SystemExit(exports.DAMAGED_STATUS)

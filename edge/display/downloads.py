@@ -43,7 +43,8 @@ async def _printed_by(*arguments: str) -> Chunks:
             assert process.stdout
             while chunk := await process.stdout.read(_CHUNK_BYTES):
                 yield chunk
-            if await process.wait():
+            # One damaged file must not keep the rest of the log aboard.
+            if await process.wait() not in (0, reader.DAMAGED_STATUS):
                 errors.seek(0)
                 said = errors.read().decode(errors="replace").splitlines() or ["it was stopped"]
                 raise MastheadError(f"the export failed: {said[-1].removeprefix('masthead: ')}")

@@ -124,6 +124,17 @@ def _reported_velocity_mps(report: AisPosition) -> complex:
     return 0j if still else UNKNOWN
 
 
+def _is_repeated(heard: _Heard, report: AisPosition) -> bool:
+    """A stuck gateway, or her own stuck GNSS, gives one place again while she says that she moves.
+
+    Taken as news, it would hold her still while she comes on.
+    """
+    if (report.lat, report.lon) != (heard.lat, heard.lon) or report.type == _LONG_RANGE_TYPE:
+        return False
+    same_way = _reported_velocity_mps(report) == complex(heard.north_mps, heard.east_mps)
+    return same_way and (report.sog or 0) > _MOORED_KN and report.station != "beacon"
+
+
 def _share_of_reach(heard: _Heard, report: AisPosition, time_s: float) -> float:
     """Over 1, the station could not have got to where the report puts it."""
     if report.lat is None or report.lon is None or math.isnan(heard.lat):
@@ -227,6 +238,8 @@ class AisTable:
         track, heard = station.track, station.heard
         if time_s - heard.time_s < _LONG_RANGE_AFTER_S * coarse:
             return  # what we hold is newer, or finer
+        if _is_repeated(heard, report):
+            return
         if report.lat is not None and report.lon is not None:
             velocity = _reported_velocity_mps(report)
             if cmath.isnan(velocity):

@@ -14,6 +14,7 @@ from cachetools import TLRUCache
 
 from edge.fusion.sensor_tracks import Estimates, SensorTrack
 from edge.geometry.arrays import Floats
+from edge.messages.memory import KeptTestimony
 from edge.messages.targets import SensorId
 
 # Before anything is learned: a camera aimed by eye along a rail, and a radar's heading line.
@@ -24,6 +25,7 @@ _LEAST_SIGMA_RAD = math.radians(0.5)
 _COMPASS_MEMORY_S, _MOUNTING_MEMORY_S = 600.0, 6 * 3600.0
 _MOST_WITNESSES, _SOLVED_EVERY_S = 48, 0.9
 _FADING = 0.99  # of a witness's best testimony, each time that it gives a worse one
+_RESTORED_SHARE = 0.7
 _COMPASS, _RADAR, _FIRST_CAMERA = range(3)
 
 
@@ -33,6 +35,7 @@ class Testimony(NamedTuple):
     model: Floats  # that residual, in terms of the errors
     residual_rad: float
     weight: float
+    heard_s: float
 
 
 class Alignment:
@@ -55,8 +58,36 @@ class Alignment:
         self.solve(0.0, compass_error_rad)
 
     @staticmethod
-    def _expiry_s(_: object, testimony: Testimony, now_s: float) -> float:
-        return now_s + (_COMPASS_MEMORY_S if testimony.model[_COMPASS] else _MOUNTING_MEMORY_S)
+    def _expiry_s(_key: object, testimony: Testimony, _now_s: float) -> float:
+        memory_s = _COMPASS_MEMORY_S if testimony.model[_COMPASS] else _MOUNTING_MEMORY_S
+        return testimony.heard_s + memory_s
+
+    @property
+    def has_learned(self) -> bool:
+        return bool(self._counted)
+
+    def testimonies(self) -> list[KeptTestimony]:
+        return [
+            KeptTestimony(
+                sensor=sensor,
+                other=other.sensor,
+                residual_rad=each.residual_rad,
+                weight=each.weight,
+                heard_s=each.heard_s,
+            )
+            for (sensor, other), each in self._counted.items()
+        ]
+
+    def restore(self, kept: KeptTestimony) -> None:
+        """Its vessel may bear witness again as a new track, so it counts for less."""
+        vessel = SensorTrack(sensor=kept.other, born_s=kept.heard_s)
+        self._witnesses[kept.sensor, vessel] = Testimony(
+            model=self._model(kept.sensor) - self._model(kept.other),
+            residual_rad=kept.residual_rad,
+            weight=_RESTORED_SHARE * kept.weight,
+            heard_s=kept.heard_s,
+        )
+        self._solved_s = -math.inf
 
     def _model(self, sensor: SensorId) -> Floats:
         if sensor.kind == "radar":
@@ -73,7 +104,7 @@ class Alignment:
         self._counted = dict(self._witnesses.items())
         self._covariance, self._errors_rad = self._prior, np.zeros(len(self._prior))
         if self._counted:
-            models, residuals, weights = map(np.array, zip(*self._counted.values(), strict=True))
+            models, residuals, weights, _ = map(np.array, zip(*self._counted.values(), strict=True))
             information = models.T * weights @ models
             system = np.eye(len(information)) + self._prior @ information
             self._covariance = np.linalg.solve(system, self._prior)
@@ -122,8 +153,9 @@ class Alignment:
             model=model,
             residual_rad=residual_rad + float(model @ self._errors_rad),
             weight=1 / (sigma_rad**2 + _LEAST_SIGMA_RAD**2),
+            heard_s=self._now_s,
         )
         before = self._counted.get((sensor, other))
         if before and before.weight > testimony.weight:
-            testimony = before._replace(weight=_FADING * before.weight)
+            testimony = before._replace(weight=_FADING * before.weight, heard_s=self._now_s)
         self._witnesses[sensor, other] = testimony

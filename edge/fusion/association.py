@@ -21,7 +21,8 @@ from edge.messages.targets import SensorId
 
 # Scores are averaged over the first time, and count after the second.
 _MEMORY_S, _LEAST_HISTORY_S = 1.5, 1.0
-# While the same tracks go on they are compared only this often, or that if one is new.
+# While the same tracks go on they are compared only this often, or that often if one is new
+# or an echo, whose partners change quickly.
 _SETTLED_STEP_S, _YOUNG_STEP_S = 0.9, 0.45
 _FIRST_STEP_S, _LONGEST_STEP_S = 0.5, 1.0
 # Log-odds by which a new pair must beat every other reading; the head start of a standing pair;
@@ -251,7 +252,8 @@ class Association:
         sighted = [report.tracks[row] for row in np.flatnonzero(report.estimates.sighted).tolist()]
         compared = report.tracks, [channel(track) for track in sighted]
         young = any(now_s - track.born_s < _PENDING_S + _SETTLED_STEP_S for track in sighted)
-        step_s = _YOUNG_STEP_S if young else _SETTLED_STEP_S
+        echoes = any(track.sensor.kind == "radar" for track in sighted)
+        step_s = _YOUNG_STEP_S if young or echoes else _SETTLED_STEP_S
         if compared != self._compared or not 0 <= now_s - self._time_s < step_s:
             self._compared, self._found = compared, self._compare(report, now_s)
         return self._found

@@ -23,6 +23,7 @@ from edge.messages.base import Message, Tick
 from edge.messages.commands import NotAVessel
 from edge.messages.coverage import CameraCoverage
 from edge.messages.instruments import Readings
+from edge.messages.memory import AlignmentMemory, RecalledAlignment
 from edge.messages.motion import Sensor
 from edge.messages.records import RadarTarget
 from edge.messages.situation import Situation
@@ -33,11 +34,12 @@ from edge.messages.workers import Finished
 from edge.navigation.own_ship import OwnShip
 
 SITUATION_S = 0.25
+_ALIGNMENT_SAVED_S = 120.0
 _LONGEST_REST_S = 0.13  # so that a burst of reports has room in the inbox
 
 
 class Fusion(Stage):
-    listens = (Tracks, Readings, NotAVessel, Finished)
+    listens = (Tracks, Readings, NotAVessel, RecalledAlignment, Finished)
     replayed = True
 
     def __init__(self, context: Context) -> None:
@@ -54,6 +56,8 @@ class Fusion(Stage):
         self._store = TargetStore(lambda: context.serials.take("target"))
         self._publisher = targets.Publisher()
         self._situations = Every(SITUATION_S)
+        self._yaws_deg = {camera.id: camera.yaw_deg for camera in config.cameras}
+        self._saves = Every(_ALIGNMENT_SAVED_S)
 
     def _distrusted(self, now_s: float) -> tuple[Sensor, ...]:
         """By most of the cameras that see. One alone may be wrongly mounted."""
@@ -122,6 +126,10 @@ class Fusion(Stage):
             approaches=approaches,
         )
 
+    def _alignment_memory(self, now_s: float) -> Iterator[AlignmentMemory]:
+        if self.alignment.has_learned and self._saves.due(now_s):
+            yield AlignmentMemory(yaws_deg=self._yaws_deg, testimonies=self.alignment.testimonies())
+
     def _hear(self, readings: Readings) -> None:
         self._ship.hear(readings)
         self._ais.hear(readings)
@@ -140,11 +148,16 @@ class Fusion(Stage):
             case Tick(now_s) if self._live:
                 if self._situations.due(now_s):
                     yield self._situation(now_s)
+                    yield from self._alignment_memory(now_s)
                 # Nothing that it hears is acted on before the next situation.
                 self.rest_s = min(self._situations.remaining_s(now_s), _LONGEST_REST_S)
             case Readings():
                 self._hear(message)
             case NotAVessel(target_id):
                 self._store.doubt(target_id)
+            # Whoever has changed a yaw since has corrected what was learned.
+            case RecalledAlignment(memory) if memory.yaws_deg == self._yaws_deg:
+                for testimony in memory.testimonies:
+                    self.alignment.restore(testimony)
             case Finished("tracking"):
                 yield Finished("fusion")

@@ -37,7 +37,7 @@ class SerialLink(Link):
         if not self._readable.poll(1000 * wait_s):
             return b""
         try:
-            if data := os.read(self._port.fd, _MOST_BYTES):
+            if data := os.read(self._port.fileno(), _MOST_BYTES):
                 return data
         except BlockingIOError:
             return b""

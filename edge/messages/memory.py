@@ -1,4 +1,4 @@
-"""What the alarms must remember through a restart. It is stored, as alarm memory format 1."""
+"""What is remembered through a restart. It is stored, as alarm memory and alignment format 1."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from edge.config.alarms import Profile
 from edge.messages.base import Message
+from edge.messages.targets import SensorId
 
 
 class Severity(Struct, frozen=True, kw_only=True):
@@ -90,3 +91,27 @@ class Recalled(Message, kw_only=True):
     watched_until_s: float = 0.0  # on the memory's clock
     same_boot: bool = False  # and so the same clock
     stopped_in_order: bool = False
+
+
+class KeptTestimony(Struct, kw_only=True):
+    """One vessel's bearing by one sensor, less its bearing by another, before any correction."""
+
+    sensor: SensorId
+    other: SensorId
+    residual_rad: float
+    weight: float
+    heard_s: float
+
+
+class AlignmentMemory(Message, kw_only=True):
+    """What fusion has learned of the errors in bearings. Sent now and then."""
+
+    format: Literal[1] = 1
+    yaws_deg: dict[str, float | None]  # as the config gave them, by camera id
+    testimonies: list[KeptTestimony]
+
+
+class RecalledAlignment(Message):
+    """What was on disk when fusion started, if the board has not been restarted since."""
+
+    memory: AlignmentMemory

@@ -4,7 +4,7 @@ from edge.storage.clips.files import clip_path
 from edge.storage.corrections.files import count_corrections
 from edge.storage.log.drawings import range_svg, track_svg
 from edge.storage.log.encounters import encounters, picture
-from edge.storage.log.exports import export_name
+from edge.storage.log.exports import DAMAGED_STATUS, export_name
 from edge.storage.log.report import report, report_name
 from edge.storage.log.results import Encounter, EncounterPage, Run, Story
 from edge.storage.log.runs import runs
@@ -12,6 +12,7 @@ from edge.storage.log.span import Span
 from edge.storage.log.story import story
 
 __all__ = [
+    "DAMAGED_STATUS",
     "Encounter",
     "EncounterPage",
     "Run",

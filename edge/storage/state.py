@@ -1,4 +1,4 @@
-"""The alarms' memory on disk: profile, acknowledgements, beacons and standing dangers."""
+"""What outlives a restart: the alarms' memory, and the errors that fusion has learned."""
 
 import os
 import queue
@@ -14,7 +14,7 @@ from edge.config.files import read_text, replace_durably
 from edge.errors import MastheadError
 from edge.messages.base import Message, Tick
 from edge.messages.health import Health, PartId
-from edge.messages.memory import AlarmMemory, Recalled
+from edge.messages.memory import AlarmMemory, AlignmentMemory, Recalled, RecalledAlignment
 from edge.messages.stage import Context, Every, Stage
 
 _MOST_BYTES = 16 << 20
@@ -31,6 +31,11 @@ class _LastWatched(msgspec.Struct, kw_only=True):
     stopped_in_order: bool = False
 
 
+class _KeptAlignment(msgspec.Struct, kw_only=True):
+    boot_id: str  # its times mean nothing after another boot
+    memory: AlignmentMemory
+
+
 def _boot_id() -> str:
     with suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -40,13 +45,15 @@ def _boot_id() -> str:
 class StateKeeper(Stage):
     """A thread does the writing, so that a slow card cannot stall an alarm."""
 
-    listens = (AlarmMemory,)
+    listens = (AlarmMemory, AlignmentMemory)
 
     def __init__(self, context: Context) -> None:
         self._memory_path = context.config.state_folder / "alarms.json"
         self._watched_path = context.config.state_folder / "watched.json"
         self._watched = _LastWatched(run_id=context.run_id, boot_id=_boot_id(), time_s=0)
-        self._recalled = self._recall()
+        self._alignment_path = context.config.state_folder / "alignment.json"
+        self._recalled = [each for each in (self._recall(), self._recall_alignment()) if each]
+        self._alignment: AlignmentMemory | None = None  # until it is written
         self._memory: AlarmMemory | None = None
         self._fault, self._closing = "", False
         self._seconds = Every(1.0)
@@ -73,6 +80,21 @@ class StateKeeper(Stage):
                 recalled.stopped_in_order = last.stopped_in_order
         return recalled
 
+    def _recall_alignment(self) -> RecalledAlignment | None:
+        """It is soon learned again, so a missing or damaged file is not told of."""
+        with suppress(MastheadError, msgspec.DecodeError):
+            text = read_text(self._alignment_path, _MOST_BYTES)
+            kept = msgspec.json.decode(text, type=_KeptAlignment)
+            if kept.boot_id and kept.boot_id == self._watched.boot_id:
+                return RecalledAlignment(kept.memory)
+        return None
+
+    def _write_alignment(self) -> None:
+        if memory := self._alignment:
+            self._alignment = None
+            kept = _KeptAlignment(boot_id=self._watched.boot_id, memory=memory)
+            replace_durably(self._alignment_path, msgspec.json.encode(kept))
+
     def _write_watched(self, watched: _LastWatched) -> None:
         descriptor = os.open(self._watched_path, os.O_WRONLY | os.O_CREAT, 0o600)
         with open(descriptor, "wb") as file:
@@ -91,6 +113,7 @@ class StateKeeper(Stage):
                     replace_durably(self._memory_path, msgspec.json.encode(memory))
                     written = memory
                 self._write_watched(watched)
+                self._write_alignment()
                 self._fault = ""
             except OSError as error:
                 self._fault = f"acknowledgements would not survive a restart: {error.strerror}"
@@ -104,10 +127,11 @@ class StateKeeper(Stage):
             case AlarmMemory():
                 self._memory = message
                 self._write_soon()
+            case AlignmentMemory():
+                self._alignment = message
             case Tick(now_s):
-                if recalled := self._recalled:
-                    self._recalled = None
-                    yield recalled
+                while self._recalled:
+                    yield self._recalled.pop()
                 self._watched.time_s = now_s
                 if self._seconds.due(now_s):
                     self._write_soon()

@@ -61,7 +61,9 @@ class Boat:
 
 
 class Lookout:
-    def __init__(self, yaws_deg=(0,), errors_deg=None, view_deg=60, horizon=False, compass_deg=0):
+    def __init__(
+        self, yaws_deg=(0,), errors_deg=None, view_deg=60, horizon=False, compass_deg=0, **bridge
+    ):
         def camera(number, yaw_deg):
             return Camera(
                 id=f"c{number}", field_of_view_deg=view_deg, height_m=HEIGHT_M, yaw_deg=yaw_deg
@@ -72,6 +74,7 @@ class Lookout:
         self.bridge = Bridge(
             cameras=[camera(n, yaw) for n, yaw in enumerate(stated)],
             shore=Shore(latitude=54, longitude=10, heading_deg=compass_deg),
+            **bridge,
         )
         self.horizon, self.time_s, self.frozen, self.dead = horizon, 0.0, False, set()
         self.shots = []

@@ -4,6 +4,7 @@ import pytest
 
 from edge.kinds import LIGHT
 from edge.messages.targets import SensorId
+from edge.storage.state import StateKeeper
 from tools.benchmarks.fvessel import river_pairing
 
 
@@ -91,6 +92,23 @@ def test_each_cameras_yaw_error_is_learned_apart_from_the_compasses(lookout, boa
     assert sorted(
         t.relative_bearing_deg % 360 for t in targets if abs(t.relative_bearing_deg) > 5
     ) == (pytest.approx([20, 160, 180, 200, 340], abs=0.4))
+
+
+@pytest.mark.parametrize(("yaw_deg", "recalled_deg"), [(0, 2), (2, 0)])
+def test_learned_errors_outlive_a_restart_unless_a_yaw_is_changed(
+    lookout, boat, tmp_path, yaw_deg, recalled_deg
+):
+    kept = {"also": [StateKeeper], "state_folder": tmp_path}
+    watch = lookout(compass_deg=2, **kept)
+    ships = {n + 1: boat(1500, bearing, length_m=60) for n, bearing in enumerate((-20, 0, 20))}
+    watch.watch(4, ships, lambda t: [r for n, s in ships.items() for r in s.ais(n, t)])
+    watch.bridge.stages.close()
+    again = lookout((yaw_deg,), **kept)
+    again.time_s = watch.time_s
+    again.watch(0.5, {})
+    again.bridge.stages.close()
+    error_rad = again.bridge.stages.stages[1].alignment.compass_error_rad
+    assert math.degrees(error_rad) == pytest.approx(recalled_deg, abs=0.3)
 
 
 def test_a_camera_that_is_knocked_round_is_noticed_by_ais(lookout, boat):

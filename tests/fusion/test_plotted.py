@@ -5,7 +5,8 @@ import pytest
 
 from edge.fusion.ais_table import MOST_STATIONS
 from edge.messages.instruments import Readings
-from edge.messages.records import ManOverboard
+from edge.messages.records import ManOverboard, Position
+from tools.benchmarks.bridge import Bridge
 
 
 def test_one_impossible_report_moves_nothing(lookout, boat):
@@ -88,3 +89,18 @@ def test_a_cameras_error_lies_along_the_bearing(lookout, boat):
     variances, axes = np.linalg.eigh([[north, both], [both, east]])
     assert variances[1] > 3 * variances[0]
     assert abs(axes[:, 1] @ (place.real, place.imag)) == pytest.approx(abs(place), rel=0.01)
+
+
+def test_a_report_that_is_sent_again_and_again_does_not_hold_a_ship_still(lookout, boat):
+    watch, ship = lookout(()), boat(2100, 0, 10, 180)
+    (target,) = watch.watch(20, {}, lambda t: ship.ais(1, 0))
+    assert target.range_m == pytest.approx(abs(ship.place_m(20)), abs=5) and target.age_s > 19
+
+
+def test_an_echo_from_the_bow_with_no_heading_is_said_to_have_no_cpa(boat):
+    bridge, ship = Bridge(), boat(900, 0, 10, 180)
+    for second in range(25):
+        here = Position(lat=54, lon=10, sog=0, cog=0)
+        shot = bridge.at(second, here, ship.echo(1, second, reference="relative"))
+    (alarm,) = shot.status.alarms
+    assert (alarm.kind, alarm.target_id) == ("cpa_unavailable", shot.targets[0].id)

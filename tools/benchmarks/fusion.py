@@ -80,8 +80,8 @@ def from_pixels(options: Options) -> Figures:
 
 def open_water(options: Options) -> Figures:
     by_heel = {0.0: Metrics(), 25.0: Metrics()}
-    for rig in _rigs(options, 4 if options.quick else 10, 100):
-        voyage = scenarios.open_water(rig.seed, 300 if options.quick else 450, **rig.settings)
+    for rig in _rigs(options, 4 if options.quick else 40, 100):
+        voyage = scenarios.open_water(rig.seed, 300 if options.quick else 540, **rig.settings)
         by_heel[rig.heel_deg] += rig.judge(voyage)
     upright, heeled = by_heel.values()
     yield "boxes, open water, upright", upright.figures()
@@ -92,7 +92,7 @@ def open_water(options: Options) -> Figures:
 
 def off_a_coast(options: Options) -> Figures:
     total = Metrics()
-    for rig in _rigs(options, 4 if options.quick else 5, 200):
+    for rig in _rigs(options, 4 if options.quick else 20, 200):
         voyage = scenarios.open_water(
             rig.seed, 180 if options.quick else 360, coast=True, **rig.settings
         )
@@ -106,9 +106,10 @@ def off_a_coast(options: Options) -> Figures:
 def crowded(options: Options) -> Figures:
     for scenario, first in ((scenarios.close_quarters, 300), (scenarios.strait, 400)):
         total = Metrics()
-        for rig in _rigs(options, 4, first):
+        for rig in _rigs(options, 4 if options.quick else 10, first):
             total += rig.judge(scenario(rig.seed, 60 if options.quick else 100, **rig.settings))
         yield f"boxes, {scenario.__name__}", total.figures()
+        yield f"false alarms, {scenario.__name__}", total.false_alarms
         if scenario is scenarios.close_quarters:
             yield from ((f"boxes, range {band}", each) for band, each in total.by_distance())
     for profile in ("open_water", "harbour"):
@@ -169,7 +170,7 @@ def collisions(options: Options) -> Figures:
     met: dict[str, list[float]] = {twist: [] for twist in _TWISTS}
     late_seeds = []
     for rig, twist in zip(
-        _rigs(options, 28 if options.quick else 105, 500), itertools.cycle(_TWISTS)
+        _rigs(options, 28 if options.quick else 200, 500), itertools.cycle(_TWISTS)
     ):
         met[twist].append(warning_s := rig.judge(encounter(rig, twist)).warning_s)
         late_seeds += [rig.seed] * (warning_s < _WARNING_S)
@@ -188,7 +189,7 @@ def askew(voyage: Voyage, fit: Equipment) -> Config:
 
 def four_cameras(options: Options) -> Figures:
     total = Metrics()
-    for rig in _rigs(options, 2 if options.quick else 4, 700):
+    for rig in _rigs(options, 2 if options.quick else 4, 720):
         heel_deg = 0.6 * rig.heel_deg
         voyage = scenarios.circling(rig.seed, 200, heel_deg=heel_deg, **scenarios.all_round())
         total += rig.judge(voyage, askew(voyage, rig.fit))

@@ -18,6 +18,8 @@ from edge.storage.log.schema import TABLES
 from edge.storage.log.selection import Selection, columns_of
 from edge.storage.log.span import ISO, Span, iso
 
+# `log export` exits with this when it has written all that could be read of a damaged log.
+DAMAGED_STATUS = 3
 ENDINGS = {
     "csv": ".csv",
     "geojson": ".geojson",

@@ -127,7 +127,7 @@ def test_damaged_files_old_and_new_are_set_aside_and_named(keeper, vessel, masth
         overwritten.read_bytes()[:12288].ljust(overwritten.stat().st_size, b"x")
     )
     cut.write_bytes(damaged := cut.read_bytes()[:3000])
-    done = masthead("log", "export", "log")
+    done = masthead("log", "export", "log", status=3)
     assert done.stdout.count("\npoint,") == 2
     assert all(done.stderr.count(path.name) == 1 for path in (emptied, overwritten, cut))
 
