@@ -12,6 +12,7 @@ from edge.messages.tracks import TimeLapse
 # A mean change of this share of the picture's contrast is more than tracks can coast through.
 _JUMP = 0.2
 _LEAST_CONTRAST = 10  # grey levels
+_RESTLESS_S = 3.0  # after a jump
 
 
 class _LastView:
@@ -41,16 +42,25 @@ class TrackedFrames:
         self.rate_hz = rate_hz
         self._last = _LastView()
         self._previous_s = self._due_s = -math.inf
+        self._jumped_s = -math.inf
         self.take_all = False
+
+    def needed_hz(self) -> float:
+        """Infinite while any frame may turn out to be wanted."""
+        restless = self._previous_s < self._jumped_s + _RESTLESS_S
+        return math.inf if self.take_all or restless else self.rate_hz
 
     def includes(self, time_s: float, picture: Picture) -> bool:
         period_s = 1 / self.rate_hz
-        step_s, self._previous_s = time_s - self._previous_s, time_s
+        step_s = (time_s - self._previous_s) / (1 + picture.undecoded_before)
+        self._previous_s = time_s
         # The frame nearest to each due time is taken, so that 15 a second also give 10.
         on_beat = abs(self._due_s - time_s) < 1.5 * period_s
         early = on_beat and time_s + 0.45 * step_s < self._due_s
         if early and not self.take_all and not self._last.has_jumped(picture):
             return False
+        if early:
+            self._jumped_s = time_s
         self._due_s = (self._due_s if on_beat and not early else time_s) + period_s
         self._last.remember(time_s, picture)
         return True

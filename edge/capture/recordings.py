@@ -1,19 +1,23 @@
 """Video files and folders of pictures, read from first frame to last."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import av
 
 from edge.capture.decoding import PacketHook, PictureMaker, open_video, pixel_aspect_of
+from edge.capture.tails import Tails, VideoPacket, spare_frames
 from edge.config.camera import Camera
 from edge.errors import MastheadError
 from edge.messages.picture import Picture
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 _USUAL_FPS = 30.0
+MOST_THREADS = 4
 
 
 def image_paths(folder: Path) -> list[Path]:
@@ -54,6 +58,11 @@ class VideoFile:
         self._trust_stamps = fps is None
         self._on_packet = on_packet
         self._maker = maker
+        self._tracked_hz: Callable[[], float] = lambda: math.inf
+        self._undecoded: dict[int | None, int] = {}  # before the key frame of each timestamp
+        self._decoded: deque[av.VideoFrame] = deque()
+        self._ahead = 0
+        self._lead = 0
         # Named as a file, so that a colon in its name is not read as a protocol.
         self._container, self._stream = open_video(f"file:{path}")
         self._stream.thread_type, self._stream.thread_count = "AUTO", threads
@@ -61,8 +70,24 @@ class VideoFile:
         self._duration_s = (self._container.duration or 0) / av.time_base
         self.length = self._stream.frames or round(self._duration_s * self.fps)
 
+    def decode_only_for(self, tracked_hz: Callable[[], float]) -> None:
+        """Frames that tracking at that rate has no use for may then be left undecoded."""
+        self._tracked_hz, self._lead = tracked_hz, MOST_THREADS
+
+    def _decode(self, packets: list[VideoPacket]) -> None:
+        for packet in packets:
+            self._decoded += self._stream.decode(packet)
+            self._ahead += 1
+
+    def _ready(self) -> Iterator[av.VideoFrame]:
+        """A fixed number behind the packets, so that what is left out is the same on any cores."""
+        while self._decoded and max(self._ahead, len(self._decoded)) >= self._lead:
+            self._ahead -= 1
+            yield self._decoded.popleft()
+
     def _frames(self) -> Iterator[av.VideoFrame]:
         packets, end_s, damaged = 0, 0.0, False
+        tails = Tails()
         try:
             for packet in self._container.demux():
                 if packet.pts is not None and packet.time_base:
@@ -75,11 +100,18 @@ class VideoFile:
                     packets += 1
                     if self._on_packet:
                         self._on_packet(packet, packets == 1)
-                    yield from self._stream.decode(packet)
+                    spared, needed = tails.sift(packet, spare_frames(self.fps, self._tracked_hz()))
+                    if spared:
+                        self._undecoded[packet.pts] = len(spared)
+                    self._decode(needed)
+                    yield from self._ready()
         except av.FFmpegError:
             damaged = True
         with suppress(av.FFmpegError):
-            yield from self._stream.decode(None)
+            self._decode(tails.rest())
+        with suppress(av.FFmpegError):
+            self._decoded += self._stream.decode(None)
+        yield from self._decoded
         if self._stream.frames:
             # An AVI counts the frames that its camera dropped, so the clock must agree.
             short = packets < self._stream.frames and end_s * self.fps < self._stream.frames - 1.5
@@ -97,8 +129,12 @@ class VideoFile:
             for frame in self._frames():
                 stamp_s = frame.time if self._trust_stamps else None
                 step_s = 0 if stamp_s is None or last_stamp_s is None else stamp_s - last_stamp_s
-                time_s, last_stamp_s = time_s + (step_s if step_s > 0 else 1 / self.fps), stamp_s
-                yield time_s, self._maker.from_frame(frame, time_s, pixel_aspect_of(self._stream))
+                undecoded = self._undecoded.pop(frame.pts, 0)
+                time_s += step_s if step_s > 0 else (1 + undecoded) / self.fps
+                last_stamp_s = stamp_s
+                picture = self._maker.from_frame(frame, time_s, pixel_aspect_of(self._stream))
+                picture.undecoded_before = undecoded
+                yield time_s, picture
 
 
 def is_live(source: str) -> bool:

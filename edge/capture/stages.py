@@ -10,6 +10,7 @@ from edge.capture.budget import SearchBudget
 from edge.capture.daylight import daylight_of
 from edge.capture.key_frames import KeyFrames, TimeLapses, TrackedFrames
 from edge.capture.packets import PacketSpooler
+from edge.capture.recordings import MOST_THREADS
 from edge.capture.streams import CameraStuckError, Feed, Shot, every_frame
 from edge.capture.thermal import ThermalPicture
 from edge.errors import MastheadError
@@ -82,9 +83,9 @@ class FileCapture(Stage):
     def __init__(self, context: Context) -> None:
         camera = context.camera
         assert camera.source is not None
-        threads = min(len(os.sched_getaffinity(0)), 4)
+        threads = min(len(os.sched_getaffinity(0)), MOST_THREADS)
         self._framer, self._capacity = Framer(context), context.pictures.capacity
-        self._pictures = self._tracked(every_frame(camera, threads))
+        self._pictures = self._tracked(every_frame(camera, threads, self._framer.tracked.needed_hz))
         self._time_lapses = TimeLapses(self._capacity, self._framer.tracked, self._framer.keys)
         self._in_flight: deque[Frame] = deque()
         self._next: tuple[float, Picture, int] | None = None
@@ -97,6 +98,7 @@ class FileCapture(Stage):
         skipped, problem = 0, None
         try:
             for time_s, picture in pictures:
+                skipped += picture.undecoded_before
                 if self._framer.tracked.includes(time_s, picture):
                     yield time_s, picture, skipped
                     skipped = 0
@@ -160,7 +162,11 @@ class LiveCapture(Stage):
         self._camera_part = PartId("camera", camera_id)
         self._keys_part = PartId("key_frames", camera_id)
         self._framer = Framer(context)
-        self._feed = Feed(context.camera, self._spooler.note if self._spooler else None)
+        self._feed = Feed(
+            context.camera,
+            self._spooler.note if self._spooler else None,
+            self._framer.tracked.needed_hz,
+        )
         self._shots: Iterator[Shot | None] | None = None
         self._retry_at_s = 0.0
         self._report = Every(1.0)
@@ -205,6 +211,7 @@ class LiveCapture(Stage):
         self.wait_s = 0
         try:
             shot = next(self._shots)
+            self._skipped += shot[1].undecoded_before if shot else 0
             if shot and self._framer.tracked.includes(*shot):
                 yield from self._publish(*shot, now_s)
             elif shot:

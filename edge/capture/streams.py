@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 
 import av
 import numpy as np
@@ -19,7 +20,8 @@ from edge.capture.connection import (
 )
 from edge.capture.decoder import Decoder
 from edge.capture.decoding import PacketHook, PictureMaker, pixel_aspect_of
-from edge.capture.recordings import is_live, open_recording
+from edge.capture.recordings import VideoFile, is_live, open_recording
+from edge.capture.tails import Tails, spare_frames
 from edge.capture.thermal import LONGEST_SHUTTER_S, ThermalPicture
 from edge.config.camera import Camera
 from edge.config.secrets import public_address
@@ -27,11 +29,18 @@ from edge.errors import MastheadError
 from edge.messages.picture import Picture
 
 Shot = tuple[float, Picture]
+Rate = Callable[[], float]  # at which frames are being tracked now
 _POLL_S = 0.2
+# The frame rate is measured over so many packets, and a burst counts as no faster than this.
+_RATE_PACKETS, _FASTEST_FPS = 30, 60
 # With no picture for so long, health says why.
 _SILENT_S = 2.5
 # Longer than any wait that FFmpeg lets us cut short. A V4L2 driver can block for ever.
 _STUCK_S = 3 * OPEN_TIMEOUT_S
+
+
+def _every_frame_hz() -> float:
+    return math.inf
 
 
 class CameraStuckError(MastheadError):
@@ -41,11 +50,14 @@ class CameraStuckError(MastheadError):
 class Feed:
     """Iterating gives (time, picture), or None when there is none yet. It never waits long."""
 
-    def __init__(self, camera: Camera, on_packet: PacketHook = None) -> None:
+    def __init__(
+        self, camera: Camera, on_packet: PacketHook = None, tracked_hz: Rate = _every_frame_hz
+    ) -> None:
         assert camera.source is not None
         self._camera = camera
         self._source = camera.source
         self._on_packet = on_packet
+        self._tracked_hz = tracked_hz
         self._maker = PictureMaker(camera)
         self._fresh: tuple[float, ThermalPicture] | None = None
         self.dropped = 0
@@ -93,14 +105,35 @@ class Feed:
         else:
             self.silence = f"{connection.name}: no answer yet"
 
+    def _needed(self, connection: Connection) -> Iterator[tuple[Arrival, int] | None]:
+        """The packets to decode, each with the number left undecoded before it."""
+        tails, held = Tails(), deque[Arrival]()
+        recent_s: deque[float] = deque(maxlen=_RATE_PACKETS + 1)
+        while True:
+            if not (arrival := connection.take(_POLL_S)):
+                yield None
+                continue
+            held.append(arrival)
+            recent_s.append(arrival.time_s)
+            fps = _RATE_PACKETS / max(recent_s[-1] - recent_s[0], _RATE_PACKETS / _FASTEST_FPS)
+            spare = spare_frames(fps, self._tracked_hz()) if len(recent_s) > _RATE_PACKETS else 0
+            spared, needed = tails.sift(arrival.packet, spare)
+            for packet in spared:
+                held.popleft()
+                if self._on_packet:  # a clip or a recording has every frame
+                    self._on_packet(packet, False)
+            for _ in needed:
+                yield held.popleft(), len(spared)
+
     def _streamed(self) -> Iterator[Shot | None]:
         connection = Connection(self._camera)
         decoder: Decoder | None = None
         decoded_s, shown_s = time.monotonic(), -math.inf
         try:
-            while True:
-                arrival = connection.take(_POLL_S)
-                if arrival:
+            for needed in self._needed(connection):
+                shots: list[Shot] = []
+                if needed:
+                    arrival, undecoded = needed
                     first = decoder is None
                     decoder = decoder or Decoder(_stream(arrival), self._camera.hardware_decoding)
                     now_s = time.monotonic()
@@ -115,12 +148,15 @@ class Feed:
                         decoded_s = now_s
                     if wanted:
                         shown_s = now_s
-                        yield from (self._shot(frame, arrival) for frame in frames)
+                        shots = [self._shot(frame, arrival) for frame in frames]
                     else:
                         self.dropped += 1
+                    if shots:
+                        shots[0][1].undecoded_before = undecoded
                     self.dropped += connection.count_dropped()
                 self._explain_silence(connection, decoded_s, begun=decoder is not None)
-                if not (arrival and wanted and frames):
+                yield from shots
+                if not shots:
                     yield None
         finally:
             connection.close()
@@ -161,9 +197,12 @@ def _patient_stream(camera: Camera, source: str) -> Iterator[Shot]:
             raise MastheadError(f"{public_address(source)}: the stream broke: {cause}") from None
 
 
-def every_frame(camera: Camera, threads: int = 1) -> Iterator[Shot]:
-    """Of any source, to its end, dropping none."""
+def every_frame(camera: Camera, threads: int = 1, tracked_hz: Rate | None = None) -> Iterator[Shot]:
+    """Of any source, to its end, dropping none but those that `tracked_hz` has no use for."""
     assert camera.source is not None
     if is_live(camera.source):
         return _patient_stream(camera, camera.source)
-    return iter(open_recording(camera.source, camera.fps, threads, camera=camera))
+    recording = open_recording(camera.source, camera.fps, threads, camera=camera)
+    if tracked_hz and isinstance(recording, VideoFile):
+        recording.decode_only_for(tracked_hz)
+    return iter(recording)

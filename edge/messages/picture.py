@@ -82,6 +82,8 @@ def box_window(box: Floats, size: tuple[int, int]) -> Floats:
 
 
 class Picture:
+    undecoded_before = 0  # frames of its video since the last picture
+
     def __init__(self, y: Pixels, u: Pixels, v: Pixels) -> None:
         self._planes = y, u, v
         self.height, self.width = y.shape

@@ -17,6 +17,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,12 +65,17 @@ def _detect(model: Model, image: Pixels, width: int) -> tuple[Floats, Floats]:
     return found.boxes * np.tile(np.divide(image.shape[1::-1], size), 2), found.scores
 
 
-def _whole_frame_detections(video: Path, width: int) -> dict[int, Floats]:
-    """Kept from run to run while the model and the video stay the same, as they take minutes."""
-    digest = hashlib.sha256(video.read_bytes())
+def _kept(video: Path, suffix: str) -> Path:
+    """For what takes minutes, and stays the same while the model, video and peers do."""
+    digest = hashlib.sha256(video.read_bytes() + Path(peers.__file__).read_bytes())
+    digest.update(version("trackers").encode())
     for file in sorted(DEFAULT_MODEL.parent.glob(f"{DEFAULT_MODEL.stem}.*")):
         digest.update(file.read_bytes())
-    kept = Config().cache_folder / f"peer-{digest.hexdigest()[:16]}-{width}.npy"
+    return Config().cache_folder / f"peer-{digest.hexdigest()[:16]}-{suffix}"
+
+
+def _whole_frame_detections(video: Path, width: int) -> dict[int, Floats]:
+    kept = _kept(video, f"{width}.npy")
     if not kept.exists():
         model, rows = open_model(DetectorSettings(threads=2), "openvino"), []
         for number, image in enumerate(images_of(video), 1):
@@ -93,21 +99,37 @@ def _tuned(
     return Contender(best, width, peer)
 
 
+def _all_tuned(
+    options: Options, video: Path, truth: Floats, wanted: list[tuple[int, Peer]]
+) -> list[Contender]:
+    """Each peer at its width, with its best settings."""
+    kept = _kept(video, "quick.tuned" if options.quick else "full.tuned")
+    known: dict[tuple[int, Peer], Contender] = {}
+    if kept.exists():
+        known = pickle.loads(kept.read_bytes())
+    if missing := [each for each in dict.fromkeys(wanted) if each not in known]:
+        detections = {width: _whole_frame_detections(video, width) for width in _WIDTHS}
+        motions = {}
+        if any(peer.name == "BoT-SORT" for _, peer in missing):
+            motions = peers.own_flow(images_of(video), detections[_WIDTHS[-1]])
+        tune = functools.partial(_tuned, options, truth, detections, motions)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            known |= zip(missing, pool.starmap(tune, missing, 1), strict=True)
+        kept.write_bytes(pickle.dumps(known))
+    return [known[each] for each in wanted]
+
+
 def _contenders(options: Options, video: Path, truth: Floats, ours: float) -> dict[str, Contender]:
-    detections = {width: _whole_frame_detections(video, width) for width in _WIDTHS}
-    motions = peers.own_flow(images_of(video), detections[_WIDTHS[-1]])
-    tune = functools.partial(_tuned, options, truth, detections, motions)
+    tuned = functools.partial(_all_tuned, options, video, truth)
     skips = _QUICK_SKIPS if options.quick else _SKIPS
     plans = [(width, every) for width in _WIDTHS for every in (1, *skips)]
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        field = pool.starmap(tune, [(w, Peer("ByteTrack", _FPS, every)) for w, every in plans], 1)
-        fast = field[0]
-        if options.quick:
-            # The other trackers are tried only where ByteTrack shows that they might be chosen.
-            plans = [(c.width, c.peer.every) for c in _chosen(field, ours).values()]
-        others = [name for name in peers.PEERS if name != "ByteTrack"]
-        rest = [(w, Peer(name, _FPS, every)) for w, every in plans for name in others]
-        field += pool.starmap(tune, rest, 1)
+    field = tuned([(width, Peer("ByteTrack", _FPS, every)) for width, every in plans])
+    fast = field[0]
+    if options.quick:
+        # The other trackers are tried only where ByteTrack shows that they might be chosen.
+        plans = [(c.width, c.peer.every) for c in _chosen(field, ours).values()]
+    others = [name for name in peers.PEERS if name != "ByteTrack"]
+    field += tuned([(width, Peer(name, _FPS, every)) for width, every in plans for name in others])
     return {"fast": fast} | _chosen(field, ours)
 
 

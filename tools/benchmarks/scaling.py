@@ -39,11 +39,12 @@ def _seconds(*arguments: object, may_find_fault: bool = False) -> tuple[float, f
 
 
 def frame_sizes(options: Options) -> Figures:
-    """For three seconds of simulated video."""
+    """For three seconds of simulated video, or one for `detect`, which searches every frame."""
     for size in _SIZES[:: 2 if options.quick else 1]:
         with tempfile.TemporaryDirectory() as name:
             folder, voyage = Path(name), three_boats(size)
             video = rendered_video(folder / "in.mp4", voyage, _FRAMES / 30, 30)
+            short = rendered_video(folder / "short.mp4", voyage, 1, 30)
             out, stats = ("--out", folder / "out"), folder / "stats"
             box = ",".join(map(str, geometry.to_xywh(voyage.placed(0)[-1].box[None])[0]))
             masthead("track", video)  # so that no command is charged with compiling for this size
@@ -52,7 +53,7 @@ def frame_sizes(options: Options) -> Figures:
                 "track": _seconds("track", video, *out, "--stats", stats),
                 "its_fps": round(_FRAMES / json.loads(stats.read_text())["seconds"]),
                 "with_video_and_log": _seconds("track", video, *out, *drawn),
-                "detect": _seconds("detect", video, *out),
+                "detect": _seconds("detect", short, *out),
                 "follow": _seconds("follow", video, *out, "--box", box),
             }
             yield f"{size[1]}p", figures
