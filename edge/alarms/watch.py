@@ -91,7 +91,10 @@ def _cameras_line(situation: Situation, whole: Coverage) -> str:
     span = f" over {watched_deg(whole.sectors):.0f}°"
     name = "Cameras" if len(situation.cameras) > 1 else "Camera"
     colourless = ", no colours" * (whole.state == "lights_only" and whole.monochrome)
-    return f"{name} {_SEEING[whole.state]}{span * (whole.state != 'blind')}{colourless}"
+    line = f"{name} {_SEEING[whole.state]}{span * (whole.state != 'blind')}{colourless}"
+    if whole.state == "lights_only" and whole.cause == "dark":
+        return f"{line}, nothing in view: a black night or a covered lens"
+    return line
 
 
 def _ais_line(watch: Watch) -> str:

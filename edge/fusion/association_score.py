@@ -58,7 +58,7 @@ class AssociationScores(NamedTuple):
     but_for_bearing: Floats
 
 
-def odds(error: Floats, sigma: Floats, chance_sigma: float) -> Floats:
+def odds(error: Floats, sigma: Floats, chance_sigma: Floats | float) -> Floats:
     """Of an error. What is unknown counts for nothing."""
     sharpness = np.minimum(np.maximum(np.log(chance_sigma / sigma), 0), _BEST)
     result = sharpness - np.minimum((error / sigma) ** 2 / 2, _WORST)
@@ -140,7 +140,9 @@ def association_scores(first: Side, second: Side) -> AssociationScores:
         value, other = getattr(ours, name), getattr(theirs, name) / farther
         variance = getattr(ours, f"{name}_sigma") ** 2 + getattr(theirs, f"{name}_sigma") ** 2
         sigma = np.sqrt(variance + (share * other) ** 2 + least_sigma**2)
-        return np.maximum(odds(value - other, sigma, chance_sigma), least)
+        # Few targets are near or swing fast, so to agree in that is seldom chance.
+        chance = np.hypot(chance_sigma, np.minimum(np.abs(value), np.abs(other)))
+        return np.maximum(odds(value - other, sigma, chance), least)
 
     total += compared("inverse_range", 0, _CHANCE_INVERSE_RANGE)
     total += compared("bearing_rate", _LEAST_RATE_SIGMA, _CHANCE_RATE)

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from edge.kinds import LIGHT
+from edge.messages.instruments import Readings
 from edge.messages.targets import SensorId
 from edge.storage.state import StateKeeper
 from tools.benchmarks.fvessel import river_pairing
@@ -109,6 +110,12 @@ def test_learned_errors_outlive_a_restart_unless_a_yaw_is_changed(
     again.bridge.stages.close()
     error_rad = again.bridge.stages.stages[1].alignment.compass_error_rad
     assert math.degrees(error_rad) == pytest.approx(recalled_deg, abs=0.3)
+
+
+def test_a_near_boat_is_paired_by_her_range_and_swing_when_her_plot_is_vague(lookout, boat):
+    watch, yacht = lookout(horizon=True), boat(70, -20, 4, 90, length_m=9)
+    watch.bridge.tell(Readings(0, -50, list(yacht.ais(1, -50))))
+    assert [target.source for target in watch.watch(8, {1: yacht})] == ["fused"]
 
 
 def test_a_camera_that_is_knocked_round_is_noticed_by_ais(lookout, boat):

@@ -31,6 +31,7 @@ FULL_HD = masthead_camera((1920, 1080))
 _WARNING_S, _ENCOUNTER_S = 30, 60
 # The appliance makes four snapshots a second. Until a target threatens, one is enough.
 _SNAPSHOT_S = 1.0
+_HAND_OVER_SNAPSHOT_S = 0.5  # as often as the appliance compares a new track with the rest
 
 
 class _Rig(NamedTuple):
@@ -47,10 +48,12 @@ class _Rig(NamedTuple):
         config = simulation_config(voyage, self.fit)
         return replace(config, detector=replace(config.detector, key_frames_hz=self.key_frames_hz))
 
-    def judge(self, voyage: Voyage, config: Config | None = None) -> Metrics:
+    def judge(
+        self, voyage: Voyage, config: Config | None = None, snapshot_s: float = _SNAPSHOT_S
+    ) -> Metrics:
         """On simulated boxes, with the detector's false ones."""
         config = config or self.config(voyage)
-        said = simulate(voyage, self.fit, False, config, clutter=True, snapshot_s=_SNAPSHOT_S)
+        said = simulate(voyage, self.fit, False, config, clutter=True, snapshot_s=snapshot_s)
         return Metrics().add(voyage, said)
 
 
@@ -192,7 +195,7 @@ def four_cameras(options: Options) -> Figures:
     for rig in _rigs(options, 2 if options.quick else 4, 720):
         heel_deg = 0.6 * rig.heel_deg
         voyage = scenarios.circling(rig.seed, 200, heel_deg=heel_deg, **scenarios.all_round())
-        total += rig.judge(voyage, askew(voyage, rig.fit))
+        total += rig.judge(voyage, askew(voyage, rig.fit), _HAND_OVER_SNAPSHOT_S)
     yield (
         "four cameras",
         total.figures()
