@@ -239,7 +239,7 @@ class AisTable:
         if time_s - heard.time_s < _LONG_RANGE_AFTER_S * coarse:
             return  # what we hold is newer, or finer
         if _is_repeated(heard, report):
-            return
+            time_s = heard.time_s
         if report.lat is not None and report.lon is not None:
             velocity = _reported_velocity_mps(report)
             if cmath.isnan(velocity):
