@@ -82,6 +82,8 @@ def coverage(view: Viewpoint, quality: ImageQuality, night: NightView | None = N
         if crowded and states[column] == "lights_only":
             states[column] = "degraded"
             result.cause = result.cause or ("shore_lights" if result.state != "seeing" else None)
+    if night and night.lens == "blank" and result.state == "lights_only":
+        result.cause = "dark"
     result.sectors = _sectors(edges_deg, states)
     return result
 
@@ -121,7 +123,7 @@ class _Outages:
 
 
 class _Darkness:
-    """Tells a covered lens from nightfall, by how fast the dark came."""
+    """Tells a covered lens from nightfall, by how fast the daylight or the lights went."""
 
     def __init__(self) -> None:
         self._daylight_share = 0.0
@@ -136,8 +138,11 @@ class _Darkness:
         in_daylight = frame.daylight == "day" and "seeing" in quality.columns
         self._daylight_share += (in_daylight - self._daylight_share) * step_s / _DAYLIGHT_MEMORY_S
         dark = "lights_only" in quality.columns and "seeing" not in quality.columns
-        if not dark or (tracks.night and tracks.night.lens_is_open):
+        lens = tracks.night.lens if tracks.night else "unproven"
+        if not dark or lens == "open":
             self.covered = False
+        elif lens == "covered":
+            self.covered = True
         elif not self._dark:
             self.covered = self._daylight_share > _RECENT_DAYLIGHT_SHARE
         self._dark = dark

@@ -2,24 +2,26 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.geometry.arrays import Floats, Ints, Mask
-from edge.lights import trend
-from edge.lights.points import Points
+from edge.lights import colour, growth
+from edge.lights.points import Points, as_complex
 from edge.lights.sorting import Sorted
-from edge.lights.spots import FAINT_LOG_FLUX
 from edge.messages.tracks import LightColour
 
 # Brighter lights are nearer, so one vessel's lie farther apart: this, times the root of the flux.
 _REACH_RAD = math.radians(0.9)
 _LEAST_REACH_RAD, _MOST_REACH_RAD = math.radians(0.5), math.radians(4.0)
 _SAME_RATE_RAD_PER_S = 0.004
+_TWIN_REACH, _TWIN_RATE_RAD_PER_S = 2.2, 0.0007
+_TWIN_LOG_FLUX, _LEAST_TWIN_LOG_FLUX = 0.8, 0.0
 _LEAST_SPREAD_PX = 8
 _LATELY_S = 3.0
-_SIDELIGHTS = LightColour.RED | LightColour.GREEN
+_BLINKS_FOR_S = 7.0  # longer than an occulting mark stays lit
 
 
 class Group(NamedTuple):
@@ -40,29 +42,72 @@ def _labels(linked: Mask) -> Ints:
     return labels
 
 
-def _colours(points: Points, rows: Ints, sorted_: Sorted) -> int:
-    """Heading at us, a vessel shows green on our left. Otherwise they are two vessels' lights."""
-    shown = int(np.bitwise_or.reduce(sorted_.colours[rows]))
-    if shown & _SIDELIGHTS == _SIDELIGHTS:
-        red, green = rows[points.redness[rows].argmax()], rows[points.greenness[rows].argmax()]
-        across, down = points.places[red] - points.places[green]
-        misplaced = red != green and across < abs(down)
-        faint = points.log_flux[[red, green]].min() < FAINT_LOG_FLUX
-        # A shore has red and green lights side by side, too.
-        ashore = any(sorted_.crowded) and not points.approached[rows].any()
-        if misplaced or faint or ashore:
-            redder = points.redness[red] > points.greenness[green]
-            shown &= ~(LightColour.GREEN if redder else LightColour.RED)
-    return shown | LightColour.FLASHING * bool(points.period_s[rows].all())
+def _shown(points: Points, rows: Ints) -> Ints:
+    """Those of a vessel's lights that have not gone out while the others stayed."""
+    seen_s = points.seen_s[rows]
+    shown: Ints = rows[seen_s > seen_s.max() - _LATELY_S]
+    return shown
+
+
+def _colours(points: Points, rows: Ints, time_s: float) -> LightColour:
+    if not points.patches[rows].any():
+        return LightColour.UNKNOWN
+    hues = points.hues(rows)
+    if points.period_s[rows].all():  # a mark has one lamp
+        return colour.mark_colour(hues)
+    lamps = rows[[hues.redness.argmax(), hues.greenness.argmax()]]
+    red_blinks, green_blinks = time_s - points.went_out_s[lamps, [0, 1]] < _BLINKS_FOR_S
+    if red_blinks and hues.greenness.max() > colour.LEAST_PAIRED:
+        hues.redness[:] = 0
+    if green_blinks and hues.redness.max() > colour.LEAST_PAIRED:
+        hues.greenness[:] = 0
+    return colour.vessel_colours(hues, as_complex(points.places[rows]))
+
+
+def _growth_per_s(points: Points, rows: Ints) -> float:
+    flux, growths = np.exp(points.log_flux[rows]), points.growth_per_s[rows]
+    sure = flux * np.where(points.approached[rows], growths != 0, growths < 0)
+    return float(sure @ growths / sure.sum()) if sure.sum() > flux.sum() / 4 else 0.0
+
+
+def _note_spread(points: Points, rows: Ints, time_s: float) -> None:
+    """Of its other lights from its oldest.
+
+    Only one over another counts. Those side by side also part as she turns, or are two vessels'.
+    """
+    first, others = rows[0], rows[1:]
+    strangers = others[points.partner[others] != points.ids[first]]
+    points.history[strangers, growth.SPREAD] = math.nan
+    points.partner[others] = points.ids[first]
+    apart_px = as_complex(points.places[others] - points.places[first])
+    seen = (points.seen_s[others] == time_s) & (points.seen_s[first] == time_s)
+    seen &= np.abs(apart_px.imag) > np.maximum(np.abs(apart_px.real), _LEAST_SPREAD_PX)
+    points.bin_sums[others[seen], growth.SPREAD] += 2 * np.log(np.abs(apart_px[seen]))
+    points.bin_counts[others[seen], growth.SPREAD] += 1
+
+
+def beside_another_target(points: Points) -> Ints:
+    """The lights that have a colour, and would now be given a mark's or another vessel's too."""
+    rows = np.flatnonzero(points.group)
+    places, groups = as_complex(points.places[rows]), points.group[rows]
+    near = (np.abs(places[:, None] - places) < colour.REACH_PX) & (groups[:, None] != groups)
+    beside: Ints = rows[near.any(axis=1) & (points.patches[rows] > 0)]
+    return beside
+
+
+class _Reading(NamedTuple):
+    colours: int
+    growth_per_s: float
 
 
 class Grouper:
     def __init__(self) -> None:
         self._keys = itertools.count(1)
+        self._readings: dict[int, _Reading] = {}
 
     @staticmethod
     def _linked(points: Points, rows: Ints, focal_px: float) -> Mask:
-        places, rates = points.places[rows] @ (1, 1j), points.velocities[rows] @ (1, 1j)
+        places, rates = as_complex(points.places[rows]), as_complex(points.velocities[rows])
         reach = _REACH_RAD * np.exp((points.log_flux[rows, None] + points.log_flux[rows]) / 4)
         reach_px = reach.clip(_LEAST_REACH_RAD, _MOST_REACH_RAD) * focal_px
         together = (points.group[rows, None] == points.group[rows]) & (points.group[rows] > 0)
@@ -70,66 +115,55 @@ class Grouper:
         # A vessel's lights spread as it nears, but those of two vessels cross.
         alike_px = _SAME_RATE_RAD_PER_S * focal_px + 0.1 * apart_px
         alike = np.abs(rates[:, None] - rates) < alike_px
+        # A ship's two masthead lights are far apart, but are equal lamps, and keep company closely.
+        unlike_flux = np.abs(points.log_flux[rows, None] - points.log_flux[rows])
+        twins = (unlike_flux < _TWIN_LOG_FLUX) & (apart_px < _TWIN_REACH * reach_px)
+        twins &= np.abs(rates[:, None] - rates) < _TWIN_RATE_RAD_PER_S * focal_px + 0.02 * apart_px
+        twins &= points.log_flux[rows] > _LEAST_TWIN_LOG_FLUX
         flashing = points.period_s[rows] > 0
         linked: Mask = np.where(together, apart_px < 1.6 * reach_px, (apart_px < reach_px) & alike)
+        linked |= twins & twins.T
         linked &= flashing[:, None] == flashing
         return linked
 
-    @staticmethod
-    def _spreading_per_s(points: Points, rows: Ints, time_s: float, step_s: float) -> float:
-        """How fast its other lights draw away from its oldest."""
-        first, others = rows[0], rows[1:]
-        points.spreading[others[points.partner[others] != points.ids[first]]] = 0
-        points.partner[others] = points.ids[first]
-        apart_px = np.hypot(*(points.places[others] - points.places[first]).T)
-        seen = (points.seen_s[others] == time_s) & (points.seen_s[first] == time_s)
-        seen &= apart_px > _LEAST_SPREAD_PX
-        points.spreading[others[seen]] += trend.samples(np.log(apart_px[seen]), step_s)
-        slopes, least = trend.slopes_per_s(points.spreading[others])
-        return float(
-            np.median(
-                np.where(slopes > least, trend.as_of_now(slopes, points.spreading[others]), 0)
-            )
-        )
-
-    def _group(
-        self, points: Points, rows: Ints, sorted_: Sorted, time_s: float, step_s: float
-    ) -> Group:
-        newest_s = points.seen_s[rows].max()
-        shown = rows[points.seen_s[rows] > newest_s - _LATELY_S]
-        flux = np.exp(points.log_flux[shown])
-        growths = sorted_.growth_per_s[shown]
-        sure = flux * (growths != 0)
-        growth = float(sure @ growths / sure.sum()) if sure.sum() > flux.sum() / 4 else 0.0
-        if len(rows) > 1:
-            spreading = self._spreading_per_s(points, rows, time_s, step_s)
-            # Two vessels that draw apart spread too, but do not brighten.
-            growth = max(growth, min(spreading, 2 * growth)) if growth > 0 else growth
-        places, radii = points.places[shown], points.width_px[shown, None] / 2 + 1
-        return Group(
-            key=int(points.group[rows[0]]),
-            box=np.concatenate([(places - radii).min(axis=0), (places + radii).max(axis=0)]),
-            colours=_colours(points, shown, sorted_),
-            brightness=float(flux.sum()),
-            measured=bool(newest_s == time_s),
-            velocity=flux @ points.velocities[shown] / flux.sum(),
-            growth_per_s=growth,
-        )
-
-    def groups(
-        self, points: Points, sorted_: Sorted, focal_px: float, time_s: float, step_s: float
-    ) -> list[Group]:
-        points.spreading = trend.aged(points.spreading, step_s)
+    def regroup(
+        self, points: Points, sorted_: Sorted, focal_px: float, monochrome: bool, time_s: float
+    ) -> None:
         points.group[~sorted_.listed] = 0
         listed = np.flatnonzero(sorted_.listed)
+        self._readings = {}
         if not len(listed):
-            return []
+            return
         labels = _labels(self._linked(points, listed, focal_px))
-        groups: list[Group] = []
         # Rows are in order of age, so when a group splits, its oldest light keeps its key.
-        for label in np.unique(labels).tolist():
+        for label in sorted(set(labels.tolist())):
             rows = listed[labels == label]
-            unclaimed = set(points.group[rows].tolist()) - {0} - {group.key for group in groups}
-            points.group[rows] = min(unclaimed) if unclaimed else next(self._keys)
-            groups.append(self._group(points, rows, sorted_, time_s, step_s))
-        return groups
+            unclaimed = set(points.group[rows].tolist()) - {0, *self._readings}
+            points.group[rows] = key = min(unclaimed) if unclaimed else next(self._keys)
+            if len(rows) > 1:
+                _note_spread(points, rows, time_s)
+            shown = _shown(points, rows)
+            colours = LightColour.UNKNOWN if monochrome else _colours(points, shown, time_s)
+            self._readings[key] = _Reading(
+                colours=colours | LightColour.FLASHING * bool(points.period_s[shown].all()),
+                growth_per_s=_growth_per_s(points, shown),
+            )
+
+    def groups(self, points: Points, time_s: float) -> Iterator[Group]:
+        """Where each of those last made is now."""
+        for key, reading in self._readings.items():
+            if not len(rows := np.flatnonzero(points.group == key)):
+                continue
+            shown = _shown(points, rows)
+            flux = np.exp(points.log_flux[shown])
+            places, radii = points.places[shown], points.width_px[shown, None] / 2 + 1
+            brightness = float(flux.sum())
+            yield Group(
+                key=key,
+                box=np.concatenate([(places - radii).min(axis=0), (places + radii).max(axis=0)]),
+                colours=reading.colours,
+                brightness=brightness,
+                measured=time_s in points.seen_s[shown].tolist(),
+                velocity=flux @ points.velocities[shown] / brightness,
+                growth_per_s=reading.growth_per_s,
+            )

@@ -1,38 +1,18 @@
-"""Following each point of light from frame to frame, through roll and through darkness."""
+"""What is known of each point of light that is being followed."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.geometry import boxes as geometry
 from edge.geometry.array_table import ArrayTable
 from edge.geometry.arrays import Floats, Ints, Mask
-from edge.geometry.assignment import pair
-from edge.geometry.camera import CameraModel
-from edge.lights import rhythm, trend
-from edge.lights.spots import FAINT_LOG_FLUX, NO_SPOTS, Spots
-from edge.lights.turning import Turn, fit_turn
-from edge.messages.motion import Motion
+from edge.lights import colour, growth, rhythm
+from edge.lights.spots import Spots
 
-_MOST_POINTS, _MOST_ANCHORS = 500, 24
-# Lit for this long on end, it is no raindrop, glint or short flash.
-_STEADY_S = 2.4
-# Longer than a swell hides a light, and than most marks are dark.
-_LONGEST_DARK_S = 15.0
-_MOST_DOUBT = 0.03  # of the picture's width
-_GATE_PX = 2.5
 # Glints that chance has strung together miss by more than this.
 TRUE_PX = 1.6
-_WANDER_RAD_PER_S = 0.0012  # of a hidden light, from where it is expected
-_UNKNOWN_RATE_RAD_PER_S = 0.015  # of a new light, until its own rate is known
-# A light that stays within this of one pixel while the picture moves by that is on our own boat.
-_PINNED_PX, _MOVED_PX = 0.8, 4.0
-_COLOUR_MEMORY_S, _FLUX_MEMORY_S = 2.5, 1.0
-_RATE_MEMORY_S = 1.5, 4.0  # of a new light, and of an old one
-_GLITTER_CLUTTER = 0.4
-_SWING_S = 1.5  # about a quarter of a roll
-_JUMP, _LARGEST_JUMP = 0.9, 2.2  # in the logarithm of flux: another lamp has come into its sector
+_MOST_PATCHES = 6  # in a light's mean, which is 2.4 s of a listed one
 
 
 @dataclass(slots=True)
@@ -46,8 +26,6 @@ class Points(ArrayTable):
     miss_px: Floats  # how far it usually is from where it was expected
     log_flux: Floats
     width_px: Floats
-    redness: Floats
-    greenness: Floats
     sharpness: Floats
     seen_s: Floats
     lit_since_s: Floats
@@ -59,243 +37,101 @@ class Points(ArrayTable):
     swept: Floats  # where it would be by now, were it fixed in the world
     has_moved: Mask
     pinned: Mask
-    brightening: Floats  # trend sums
-    blooming: Floats
-    glowing: Floats
-    # The rest are kept by `sorting` and `groups`.
-    elevation_rad: Floats  # over the horizon, or NaN
     clutter: Floats
+    # The rest are kept by `watch`, `sorting` and `groups`.
+    bin_sums: Floats  # of each of `growth`'s measures, in the bin that is being filled
+    bin_counts: Floats
+    history: Floats
+    growth_per_s: Floats
+    patch: Floats  # the mean of the picture round it, for `colour`
+    patches: Floats  # how many that is the mean of
+    redness: Floats
+    greenness: Floats
+    amberness: Floats
+    orange: Mask
+    red_at: Floats
+    green_at: Floats
+    missing: Mask  # whether its red, and its green, were missing from the last patch
+    went_out_s: Floats  # when each last was, twice running
+    elevation_rad: Floats  # over the horizon, or NaN
     aloft: Mask
     nearing_s: Floats
     approached: Mask
-    group: Ints
-    partner: Ints
-    spreading: Floats
+    group: Ints  # 0 unless it is listed
+    partner: Ints  # the id of the light that its spread is measured from
+
+    @property
+    def real(self) -> Mask:
+        """Those that have proved to be lights out in the world."""
+        marks = (self.period_s > 0) & (self.miss_px < TRUE_PX)
+        real: Mask = (self.steady | marks) & ~self.pinned
+        return real
+
+    def hues(self, rows: Ints | Mask) -> colour.Hues:
+        return colour.Hues(*(getattr(self, name)[rows] for name in colour.Hues._fields))
+
+    def add_patches(self, rows: Ints, patches: Floats, time_s: float) -> None:
+        if (listed := self.group[rows] > 0).any():
+            now = colour.hues_of(patches[listed], self.width_px[rows[listed]])
+            missing = colour.went_out(self.hues(rows[listed]), now)
+            # Once may be chance, since video keeps the colour of only some pixels.
+            which, colours = (missing & self.missing[rows[listed]]).nonzero()
+            self.went_out_s[rows[listed][which], colours] = time_s
+            self.missing[rows[listed]] = missing
+        counts = self.patches[rows] = np.minimum(self.patches[rows] + 1, _MOST_PATCHES)
+        means = self.patch[rows]
+        means += (patches - means) / counts[:, None, None].astype(np.float32)
+        self.patch[rows] = means
+        for name, values in colour.hues_of(means, self.width_px[rows])._asdict().items():
+            getattr(self, name)[rows] = values
 
     @classmethod
     def born(cls, spots: Spots, first_id: int, time_s: float) -> "Points":
         count = len(spots.places)
 
-        def all_of(value: float, *shape: int) -> Floats:
-            return np.full((count, *shape), value)
-
         return cls(
-            ids=first_id + np.arange(count),
+            ids=np.arange(first_id, first_id + count),
             places=spots.places,
-            velocities=all_of(0.0, 2),
-            doubt_px=all_of(0.0),
-            miss_px=all_of(0.0),
+            velocities=np.zeros((count, 2)),
+            doubt_px=np.zeros(count),
+            miss_px=np.zeros(count),
             log_flux=spots.log_flux,
             width_px=spots.width_px,
-            redness=spots.redness,
-            greenness=spots.greenness,
             sharpness=spots.sharp * 1.0,
-            seen_s=all_of(time_s),
-            lit_since_s=all_of(time_s),
-            lit_for_s=all_of(0.0),
-            steady=all_of(False),
-            flashes=all_of(math.nan, rhythm.FLASHES_KEPT, 2),
-            period_s=all_of(0.0),
+            seen_s=np.full(count, time_s),
+            lit_since_s=np.full(count, time_s),
+            lit_for_s=np.zeros(count),
+            steady=np.zeros(count, bool),
+            flashes=np.full((count, rhythm.FLASHES_KEPT, 2), math.nan),
+            period_s=np.zeros(count),
             rest=spots.places.copy(),
             swept=spots.places.copy(),
-            has_moved=all_of(False),
-            pinned=all_of(False),
-            brightening=all_of(0.0, trend.SUMS),
-            blooming=all_of(0.0, trend.SUMS),
-            glowing=all_of(0.0, trend.SUMS),
-            elevation_rad=all_of(math.nan),
-            clutter=all_of(0.0),
-            aloft=all_of(False),
-            nearing_s=all_of(0.0),
-            approached=all_of(False),
-            group=all_of(0),
-            partner=all_of(0),
-            spreading=all_of(0.0, trend.SUMS),
+            has_moved=np.zeros(count, bool),
+            pinned=np.zeros(count, bool),
+            clutter=np.zeros(count),
+            bin_sums=np.zeros((count, growth.MEASURES)),
+            bin_counts=np.zeros((count, growth.MEASURES)),
+            history=np.full((count, growth.MEASURES, growth.BINS), math.nan, np.float32),
+            growth_per_s=np.zeros(count),
+            patch=np.zeros((count, *colour.PATCH_SHAPE), np.float32),
+            patches=np.zeros(count),
+            redness=np.zeros(count),
+            greenness=np.zeros(count),
+            amberness=np.zeros(count),
+            orange=np.zeros(count, bool),
+            red_at=np.zeros(count, complex),
+            green_at=np.zeros(count, complex),
+            missing=np.zeros((count, 2), bool),
+            went_out_s=np.full((count, 2), -math.inf),
+            elevation_rad=np.full(count, math.nan),
+            aloft=np.zeros(count, bool),
+            nearing_s=np.zeros(count),
+            approached=np.zeros(count, bool),
+            group=np.zeros(count, int),
+            partner=np.zeros(count, int),
         )
 
 
-def _apart_px(some: Floats, others: Floats) -> Floats:
-    apart: Floats = np.abs((some @ (1, 1j))[:, None] - others @ (1, 1j))
-    return apart
-
-
-class PointTracker:
-    def __init__(self, camera: CameraModel, time_s: float) -> None:
-        self._camera = camera
-        self.points = Points.born(NO_SPOTS, 0, time_s)
-        self._next_id = 1
-        self._time_s = time_s
-        self.step_s = 0.1
-        self.matrix = np.eye(3)  # how the picture moved in the last step
-        self.steadied_px: float | None = None  # its error, if fixed lights showed it
-
-    def _guess(self, motion: Motion, step_s: float) -> Floats:
-        if motion.source != "none":
-            return motion.matrix
-        # A boat goes on swinging as she was.
-        carried = min(step_s / self.step_s, 2) * math.exp(-step_s / _SWING_S)
-        guess: Floats = np.eye(3) + (self.matrix - np.eye(3)) * carried
-        return guess
-
-    def _anchors(self) -> tuple[Ints, Floats]:
-        """The lights that best show how the camera turns, and how far each is trusted."""
-        points = self.points
-        bright = np.exp(points.log_flux.clip(-2, 2))
-        trust = (0.05 + points.lit_for_s.clip(0, 3) / 3) * bright / (1 + points.miss_px) ** 2
-        trust /= 1 + 2 * points.clutter / bright
-        lately = self._time_s - points.seen_s < _SWING_S
-        trust *= lately & ~points.pinned & (points.sharpness < 0.5)
-        rows = np.argsort(-trust)[:_MOST_ANCHORS]
-        rows = rows[trust[rows] > trust.max(initial=0) / 100]
-        return rows, trust[rows]
-
-    def _turn(self, expected: Floats, spots: Spots, free: Mask, sigma_px: float) -> Turn | None:
-        points, (rows, trust) = self.points, self._anchors()
-        self.steadied_px = None
-        gates_px = 2.5 * sigma_px + _GATE_PX + points.doubt_px[rows, None]
-        costs = _apart_px(expected[rows], spots.places[free]) / gates_px
-        costs += (np.abs(points.log_flux[rows, None] - spots.log_flux[free]) / 1.3) ** 2
-        chosen, columns = pair(costs, 1.1)
-        rows, trust, found = rows[chosen], trust[chosen], spots.places[free][columns]
-        # What has never left its pixel may be our own, and would say that nothing moves.
-        moved = points.has_moved[rows] | (np.hypot(*(found - points.rest[rows]).T) > _PINNED_PX)
-        trust = trust * np.where(moved, 1, 0.02)
-        if not len(rows):
-            return None
-        turn = fit_turn(self._camera, expected[rows], found, trust, sigma_px + 1)
-        fixed = turn.agreed & points.steady[rows] & (points.group[rows] == 0) & moved
-        if fixed.sum() >= 3 and np.ptp(found[fixed, 0]) > self._camera.size[0] / 4:
-            self.steadied_px = 0.05 + turn.scatter_px / math.sqrt(fixed.sum())
-        return turn
-
-    def _match(self, spots: Spots, free: Mask, sigma_px: float) -> tuple[Ints, Ints]:
-        points = self.points
-        young = points.lit_for_s < 1.0
-        gates = _GATE_PX + points.width_px / 2 + points.doubt_px + 2 * sigma_px
-        gates += young * _UNKNOWN_RATE_RAD_PER_S * self._camera.focal_px * self.step_s
-        gates += 0.5 * np.hypot(*points.velocities.T) * self.step_s
-        costs = _apart_px(points.places, spots.places) / gates[:, None]
-        costs[costs > 1] = np.inf
-        unlike = np.abs(points.log_flux[:, None] - spots.log_flux)
-        largest = np.where(points.doubt_px > 2 * _GATE_PX, _JUMP, _LARGEST_JUMP)[:, None]
-        costs += np.where(unlike < largest, 0.25 * unlike, np.inf)
-        # A light that has just been seen has first claim, and one that has proved itself next.
-        dark = self._time_s - points.seen_s > 2.5 * self.step_s
-        costs += (0.3 * dark + 0.15 * young)[:, None]
-        costs[points.pinned[:, None] == free] = np.inf
-        return pair(costs, 1.5)
-
-    def _end_flashes(self) -> None:
-        points = self.points
-        dark_s = self._time_s - points.seen_s
-        # One missed frame is noise.
-        ended = (dark_s > 1.5 * self.step_s) & np.isfinite(points.lit_since_s)
-        for row in np.flatnonzero(ended & (points.seen_s > points.lit_since_s)).tolist():
-            flashes = points.flashes[row]
-            flashes[:-1] = flashes[1:]
-            flashes[-1] = points.lit_since_s[row], points.seen_s[row]
-            if np.isfinite(flashes[-3, 0]):
-                period_s = rhythm.period_s(flashes, self.step_s)
-                # One flash lost behind a wave does not make a mark a vessel.
-                if period_s or points.steady[row]:
-                    points.period_s[row] = period_s
-        points.lit_since_s[ended] = math.nan
-        points.period_s[points.seen_s - points.lit_since_s > points.period_s] = 0
-
-    def _see(self, rows: Ints, spots: Spots) -> None:
-        points, time_s = self.points, self._time_s
-        gap_s = time_s - points.seen_s[rows]
-        lit_s = points.lit_for_s[rows] = points.lit_for_s[rows] + self.step_s
-        gain = 1 / (lit_s.clip(*_RATE_MEMORY_S) + gap_s + points.doubt_px[rows])
-        misses = spots.places - points.places[rows]
-        points.velocities[rows] += misses * gain[:, None]
-        # Stars do not move, which settles what is the camera's turning and what a light's own.
-        points.velocities[points.aloft & (points.group == 0)] *= 0.5
-        miss_px = np.where(gap_s < 2.5 * self.step_s, np.hypot(*misses.T), points.miss_px[rows])
-        points.places[rows] = spots.places
-        points.doubt_px[rows] = 0
-        points.seen_s[rows] = time_s
-        points.lit_since_s[rows] = np.fmin(points.lit_since_s[rows], time_s)
-        lasting = time_s - points.lit_since_s[rows] > _STEADY_S
-        points.steady[rows] |= lasting & (points.miss_px[rows] < TRUE_PX)
-        noise = 1 + (spots.log_flux < FAINT_LOG_FLUX)
-        jumped = rows[np.abs(spots.log_flux - points.log_flux[rows]) > _JUMP * noise]
-        points.brightening[jumped] = points.blooming[jumped] = 0
-        points.brightening[rows] += trend.samples(spots.log_flux, self.step_s)
-        points.blooming[rows] += trend.samples(spots.log_halo, self.step_s)
-        glow_jumps = np.abs(spots.log_glow - trend.means(points.glowing[rows])) > _JUMP
-        points.glowing[rows[glow_jumps]] = 0
-        points.glowing[rows] += trend.samples(spots.log_glow, self.step_s)
-        for column, values, memory_s in (
-            (points.log_flux, spots.log_flux, _FLUX_MEMORY_S),
-            (points.width_px, spots.width_px, _FLUX_MEMORY_S),
-            (points.miss_px, miss_px, _FLUX_MEMORY_S),
-            (points.redness, spots.redness, _COLOUR_MEMORY_S),
-            (points.greenness, spots.greenness, _COLOUR_MEMORY_S),
-            (points.sharpness, spots.sharp, _COLOUR_MEMORY_S),
-        ):
-            weight = self.step_s / (np.minimum(lit_s, memory_s) + self.step_s)
-            column[rows] += (values - column[rows]) * weight
-        left = rows[np.hypot(*(spots.places - points.rest[rows]).T) > _PINNED_PX]
-        points.rest[left] = points.swept[left] = points.places[left]
-        points.has_moved[left] = True
-        points.pinned[left] = False
-
-    def update(self, spots: Spots, motion: Motion) -> None:
-        points, time_s = self.points, motion.frame.time_s
-        step_s = max(time_s - self._time_s, 1e-3)
-        guess, sigma_px = self._guess(motion, step_s), max(motion.sigma_px)
-        self._time_s, self.step_s = time_s, step_s
-        apart_px = _apart_px(points.rest[points.pinned], spots.places)
-        free = apart_px.min(axis=0, initial=np.inf) > 2 * _PINNED_PX
-        expected = geometry.moved_points(points.places + points.velocities * step_s, guess)
-        turn = self._turn(expected, spots, free, sigma_px)
-        self.matrix = turn.matrix @ guess if turn else guess
-        if turn:
-            expected = geometry.moved_points(expected, turn.matrix)
-            sigma_px = min(
-                sigma_px, turn.scatter_px + sigma_px / max(turn.agreed.sum(), 1) ** 2 / 2
-            )
-        points.swept = geometry.moved_points(points.swept, self.matrix)
-        self._pin(spots, free)
-        points.places = np.where(points.pinned[:, None], points.rest, expected)
-        rows, columns = self._match(spots, free, sigma_px)
-        wander_px = _WANDER_RAD_PER_S * self._camera.focal_px * step_s
-        # One light shows nothing of roll, and two show little.
-        anchors = int(turn.agreed.sum()) if turn else 0
-        points.doubt_px += wander_px + max(motion.sigma_px) / (2 + 3 * anchors**3)
-        points.doubt_px = points.doubt_px.clip(0, _MOST_DOUBT * self._camera.size[0])
-        points.brightening = trend.aged(points.brightening, step_s)
-        points.blooming = trend.aged(points.blooming, step_s)
-        points.glowing = trend.aged(points.glowing, step_s)
-        self._see(rows, spots.only(columns))
-        self._end_flashes()
-        self._renew(spots, columns)
-
-    def _pin(self, spots: Spots, free: Mask) -> None:
-        """Marks the points that stay on their pixels as the world goes by, and their spots."""
-        points = self.points
-        swept_px = np.hypot(*(points.swept - points.rest).T)
-        hot = (points.sharpness > 0.8) & (points.lit_for_s > 0)
-        rows = np.flatnonzero(~points.pinned & ~points.has_moved & ((swept_px > _MOVED_PX) | hot))
-        chosen, columns = pair(_apart_px(points.rest[rows], spots.places), _PINNED_PX / 2)
-        points.pinned[rows[chosen]] = True
-        free[columns] = False
-
-    def _renew(self, spots: Spots, matched: Ints) -> None:
-        points = self.points
-        # Among glints, whatever waited would soon be taken for another.
-        clear = (points.lit_for_s > 0) & (points.clutter < _GLITTER_CLUTTER)
-        awaited = clear | (points.steady & (points.miss_px < TRUE_PX))
-        patience_s = np.where(awaited, _LONGEST_DARK_S, 1.5 * self.step_s)
-        dark_s = self._time_s - points.seen_s
-        near = np.abs(points.places / self._camera.size - 0.5).max(axis=1, initial=0) < 0.7
-        kept = (dark_s < patience_s) & near
-        kept[np.argsort(dark_s - 100 * points.steady)[_MOST_POINTS:]] = False
-        if not kept.all():
-            points.keep(kept)
-        new = np.ones(len(spots.places), bool)
-        new[matched] = False
-        if new.any():
-            points.extend(Points.born(spots.only(new), self._next_id, self._time_s))
-            self._next_id += int(new.sum())
+def as_complex(rows: Floats) -> Floats:
+    """Rows of x and y as x + iy, whose distances take one operation."""
+    return np.ascontiguousarray(rows, float).view(complex)[:, 0]

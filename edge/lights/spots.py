@@ -7,7 +7,6 @@ import numpy as np
 
 from edge.geometry.arrays import Floats, Ints, Mask, Pixels
 from edge.messages.coverage import COLUMNS
-from edge.messages.picture import Picture
 
 # Each cell keeps its brightest pixel, so the search is small and still misses no light.
 CELL_PX = 4
@@ -24,25 +23,26 @@ _NEIGHBOURS = [_MIDDLE - 1, _MIDDLE + 1, _MIDDLE - len(_STEPS), _MIDDLE + len(_S
 _NEARNESS = np.exp(-(_DOWN**2 + _ACROSS**2) / 12)
 _LINEAR = ((np.arange(256, dtype=np.float32) - _BLACK).clip(0) / (_WHITE - _BLACK)) ** 2.2
 _LONGEST = 3.2  # times its width: rain, a lit rail and a reflection are streaks
-_LEAST_CHROMA = 5
-# Under this, some five times the faintest that is found, flux and colour are mostly noise.
-FAINT_LOG_FLUX = -2.0
 # A lens's halo falls as the cube of the distance, so a burnt-out core grows as flux to the 2/3.
 _BLOOM_POWER = 0.5
-_RING = 3.5 * np.exp(1j * np.linspace(0, 2 * np.pi, 18, endpoint=False))
-_LEAST_HALO = 4  # luma
-_GLOW_PX, _MOST_GLOWING, _LEAST_BURNT_PX = 16, 6, 6
+# The light that a burnt-out patch shows grows as that power too through a hazy lens, but only as
+# the cube root through a clean one. This is between them.
+_GLOW_POWER = 1 / 2
+# The inner ring serves a light that burns out one colour, and the outer one a brighter light.
+_RING_SAMPLES = 18
+_RINGS = np.array([[2.4], [3.5]]) * np.exp(2j * np.pi * np.arange(_RING_SAMPLES) / _RING_SAMPLES)
+_LEAST_HALO, _LEAST_HALOED_PEAK = 4, 70  # luma
+_GLOW_PX, _MOST_GLOWING, _LEAST_BURNT_PX = 16, 6, 4
 _GLOW_TAPER = cv2.createHanningWindow((2 * _GLOW_PX + 1,) * 2, cv2.CV_32F) ** 0.5
 
 
 class Spots(NamedTuple):
     places: Floats  # x and y
     log_flux: Floats  # linear light, in which one white pixel is 1
-    log_halo: Floats  # the same in a ring round it, or NaN if that is too faint or burnt out
+    log_wide: Floats  # the same with whatever is close beside it
+    log_halo: Floats  # the same in two rings round it; NaN where too faint or burnt out
     log_glow: Floats  # of the brightest few with their neighbours, or NaN
     width_px: Floats
-    redness: Floats  # chroma of that hue, as a share of luma
-    greenness: Floats
     sharp: Mask  # one pixel, which is sharper than any lens
 
     def only(self, which: Mask | Ints) -> "Spots":
@@ -50,7 +50,16 @@ class Spots(NamedTuple):
 
 
 _NONE = np.empty(0)
-NO_SPOTS = Spots(np.empty((0, 2)), _NONE, _NONE, _NONE, _NONE, _NONE, _NONE, np.empty(0, bool))
+_NO_PAIRS = np.empty((0, 2))
+NO_SPOTS = Spots(
+    places=_NO_PAIRS,
+    log_flux=_NONE,
+    log_wide=_NONE,
+    log_halo=_NO_PAIRS,
+    log_glow=_NONE,
+    width_px=_NONE,
+    sharp=np.empty(0, bool),
+)
 
 
 def brightest_in_cells(luma: Pixels) -> Pixels:
@@ -96,45 +105,19 @@ def _samples(plane: Pixels, x: Floats, y: Floats) -> Pixels:
 
 
 def _windows(middles: Floats, steps: Floats) -> tuple[Floats, Floats]:
-    x = middles[:, :1] + steps * _ACROSS
-    y = middles[:, 1:] + steps * _DOWN
-    return x.astype(np.float32), y.astype(np.float32)
-
-
-def _hues(picture: Picture, middles: Floats, steps: Floats, ground: Floats) -> Floats:
-    """A burnt-out core is white whatever the light, so colour is read from round it."""
-    # Wide enough to take in a sidelight that is too near its masthead light to be a peak.
-    x, y = _windows(middles, np.maximum(steps, 1.5))
-    luma = _samples(picture.planes[0], x, y)
-    excess = luma.astype(np.float32) - ground
-    blue, red = (
-        _samples(plane, x / 2 - 0.25, y / 2 - 0.25).astype(np.float32)
-        for plane in picture.planes[1:]
-    )
-    # The sky's own colour is that of the darkest part of the window.
-    darkest = np.arange(len(x)), excess.argmin(axis=1)
-    blue -= blue[darkest][:, None]
-    red -= red[darkest][:, None]
-    lit = (luma < _SATURATED) & (excess > 0.12 * excess.max(axis=1, keepdims=True))
-    # Sodium and filament lamps lack nearly as much blue as they have red, but for their fringes.
-    warm = red * (lit & (red > _LEAST_CHROMA))
-    reds = warm * (red > -1.8 * blue)
-    reds *= (reds.sum(axis=1) > 0.4 * warm.sum(axis=1))[:, None]
-    greens = -red * (lit & (red < -_LEAST_CHROMA) & (blue < -0.6 * red))
-    hues: Floats = np.array([reds.sum(1), greens.sum(1)]) / ((excess * lit).sum(axis=1) + 1)
-    return hues
+    return middles[:, :1] + steps * _ACROSS, middles[:, 1:] + steps * _DOWN
 
 
 def _log_halo(luma: Pixels, places: Floats, ground: Pixels) -> Floats:
     """A burnt-out core hardly grows with its light, but the halo goes on in proportion."""
-    ring = (places @ (1, 1j) - (0.5 + 0.5j))[:, None] + _RING
-    x, y = ring.real.astype(np.float32), ring.imag.astype(np.float32)
-    levels = np.sort(cv2.remap(luma, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
-    # Its darker side, which has no other light in it.
-    levels = levels[:, 2 : len(_RING) // 2]
-    halo = (_LINEAR[levels] - _LINEAR[ground]).mean(axis=1)
-    level = levels.mean(axis=1)
-    usable = (level - ground[:, 0] > _LEAST_HALO) & (level < _SATURATED / 2) & (halo > 0)
+    rings = (places @ (1, 1j) - (0.5 + 0.5j))[:, None] + _RINGS.ravel()
+    x, y = rings.real.astype(np.float32), rings.imag.astype(np.float32)
+    samples = cv2.remap(luma, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    # The darker side of each, which has no other light in it.
+    levels = np.sort(samples.reshape(-1, *_RINGS.shape))[..., 2 : _RING_SAMPLES // 2]
+    halo = _LINEAR[levels].mean(axis=2) - _LINEAR[ground]
+    level = levels.mean(axis=2)
+    usable = (level - ground > _LEAST_HALO) & (level < _SATURATED / 2) & (halo > 0)
     logs: Floats = np.log(np.where(usable, halo, np.nan))
     return logs
 
@@ -145,7 +128,7 @@ def _log_glow(luma: Pixels, places: Floats, burnt_px: Floats) -> Floats:
     for row in np.argsort(-burnt_px)[:_MOST_GLOWING].tolist():
         if burnt_px[row] >= _LEAST_BURNT_PX:
             around = cv2.getRectSubPix(luma, _GLOW_TAPER.shape, places[row].tolist())
-            logs[row] = (1 + _BLOOM_POWER) * np.log((_LINEAR[around] * _GLOW_TAPER).sum())
+            logs[row] = np.log((_LINEAR[around] * _GLOW_TAPER).sum()) / _GLOW_POWER
     return logs
 
 
@@ -157,13 +140,13 @@ def _is_round(weights: Floats, across: Floats, down: Floats) -> Mask:
     return round_
 
 
-def find_spots(picture: Picture, cells: Pixels, dusk: bool) -> Spots:
+def find_spots(luma: Pixels, cells: Pixels, dusk: bool) -> Spots:
     middles, tops_px = _peaks(cells, dusk)
     if not len(middles):
         return NO_SPOTS
-    luma, rows = picture.planes[0], np.arange(len(middles))
-    steps = np.maximum(np.ceil(tops_px / _REACH - 0.7), 1)[:, None]
-    x, y = _windows(np.floor(middles), steps)
+    rows = np.arange(len(middles))
+    steps = np.maximum(np.ceil(tops_px / _REACH - 0.7), 1).astype(np.float32)[:, None]
+    x, y = _windows(np.floor(middles).astype(np.float32), steps)
     # A small light's window is moved from the middle of its cell to its brightest pixel.
     brightest = (_samples(luma, x, y) * _NEARNESS).argmax(axis=1)
     middles = np.column_stack([x[rows, brightest], y[rows, brightest]])
@@ -172,8 +155,8 @@ def find_spots(picture: Picture, cells: Pixels, dusk: bool) -> Spots:
     border = np.sort(window[:, _BORDER], axis=1)
     ground = border[:, border.shape[1] // 3, None]
     excess = window.astype(np.float32) - ground
-    linear = (_LINEAR[window] - _LINEAR[ground]).clip(1e-9)
-    core = (linear - 0.1 * linear[:, _MIDDLE, None]).clip(1e-9)
+    linear = cv2.LUT(window, _LINEAR) - _LINEAR[ground]
+    core = np.maximum(linear - 0.1 * linear[:, _MIDDLE, None], 1e-9)
     # Weighted to the middle, so that a neighbour hardly changes a light's place or flux.
     weights = core * _NEARNESS
     flux = weights.sum(axis=1)
@@ -181,17 +164,19 @@ def find_spots(picture: Picture, cells: Pixels, dusk: bool) -> Spots:
     across, down = weights @ _ACROSS, weights @ _DOWN
     step_area = steps[:, 0] ** 2
     burnt_px = (window >= _SATURATED).sum(axis=1) * step_area
+    bloom = _BLOOM_POWER * np.log1p(burnt_px / 3)
     peak = excess[:, _MIDDLE]
-    redness, greenness = _hues(picture, middles, steps, ground)
-    places = middles + 0.5 + steps * np.column_stack([across, down])
+    places = (middles + 0.5 + steps * np.column_stack([across, down])).astype(float)
+    log_halo = np.full((len(rows), len(_RINGS)), np.nan)
+    if (haloed := (peak > _LEAST_HALOED_PEAK) & (steps[:, 0] == 1)).any():
+        log_halo[haloed] = _log_halo(luma, places[haloed], ground[haloed])
     spots = Spots(
         places=places,
-        log_flux=np.log(flux * step_area) + _BLOOM_POWER * np.log1p(burnt_px / 3),
-        log_halo=np.where(steps[:, 0] == 1, _log_halo(luma, places, ground), np.nan),
+        log_flux=np.log(flux * step_area) + bloom,
+        log_wide=np.log(core.sum(axis=1) * step_area) + bloom,
+        log_halo=log_halo,
         log_glow=_log_glow(luma, places, burnt_px),
         width_px=np.sqrt((excess > peak[:, None] / 2).sum(axis=1) * step_area),
-        redness=redness,
-        greenness=greenness,
         sharp=excess[:, _NEIGHBOURS].max(axis=1) < 0.2 * peak,
     )
     alone = border[:, 2 * border.shape[1] // 3] - ground[:, 0] < 0.5 * peak
@@ -206,9 +191,3 @@ def _is_first(spots: Spots) -> Mask:
     same = np.abs(places[:, None] - places) < 1 + spots.width_px / 2
     first: Mask = same.argmax(axis=1) == np.arange(len(places))
     return first
-
-
-def has_colour(picture: Picture) -> bool:
-    """A colour sensor's noise alone tints a dark picture. A monochrome night mode has none."""
-    ranges = (cv2.minMaxLoc(plane[::2])[:2] for plane in picture.planes[1:])
-    return any(highest > lowest for lowest, highest in ranges)

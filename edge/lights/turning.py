@@ -27,18 +27,17 @@ def fit_turn(
     slopes = np.array([[-x * y, 1 + x * x, -y], [-1 - y * y, x * y, x]]).transpose(2, 0, 1)
     misses = found - expected
     # Start from the shift that the most trust lies near.
-    shifts = misses @ (1, 1j)
+    shifts = misses[:, 0] + 1j * misses[:, 1]
     support = trust @ (np.abs(shifts[:, None] - shifts) < _AGREED_PX + sigma_px / 4)
     errors = misses - misses[(support + trust / 10).argmax()]
     trust = np.sqrt(trust / trust.max())
     prior = np.diag([1, 1, 0.5]) / sigma_px**2
+    flat = slopes.reshape(-1, 3)
     for scale_px in (sigma_px / 2 + 1, math.sqrt(sigma_px / 2 + 1), 1.0):
-        weights = 4 * trust / (1 + (errors**2).sum(axis=1) / scale_px**2) ** 2
-        weighted = (slopes * weights[:, None, None]).reshape(-1, 3).T
-        turn_px = np.linalg.solve(
-            weighted @ slopes.reshape(-1, 3) + prior, weighted @ misses.ravel()
-        )
-        errors = misses - slopes @ turn_px
+        weights = 4 * trust / (1 + np.einsum("ij,ij->i", errors, errors) / scale_px**2) ** 2
+        weighted = flat.T * weights.repeat(2)
+        turn_px = np.linalg.solve(weighted @ flat + prior, weighted @ misses.ravel())
+        errors = misses - (flat @ turn_px).reshape(-1, 2)
     apart_px = np.hypot(*errors.T)
     agreed = apart_px < _AGREED_PX
     rotation = cv2.Rodrigues(turn_px / camera.focal_px)[0]

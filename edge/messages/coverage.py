@@ -22,6 +22,9 @@ Cause: TypeAlias = Literal[
     "intermittent",
     "shore_lights",
 ]
+# At night: something outside the boat shows; nothing does yet; nothing has for a long while; or
+# all that showed went out at once.
+Lens: TypeAlias = Literal["open", "unproven", "blank", "covered"]
 
 
 def silent_after_s(camera: Camera) -> float:
@@ -67,4 +70,4 @@ class NightView(Struct):
 
     crowded: list[bool]  # columns, as above, with too many lights to tell a vessel's among them
     monochrome: bool
-    lens_is_open: bool = False  # some light from outside the boat shows
+    lens: Lens = "unproven"

@@ -14,7 +14,7 @@ from edge.geometry.horizon import Horizon
 from edge.simulation import night_scenery as scenery
 from edge.simulation.backdrop import smooth_noise
 from edge.simulation.lamps import CLEAR_AIR, GREEN, WHITE, lamps_of
-from edge.simulation.night_scenery import NO_POINTS, Night, Points, Swell
+from edge.simulation.night_scenery import NO_POINTS, Night, Points, Swell, joined
 from edge.simulation.voyage import Vessel, Voyage
 
 _GAMMA = 2.2
@@ -43,11 +43,29 @@ def _spread(squared_px: Floats) -> Floats:
 
 @cache
 def _stamp_shapes() -> Floats:
-    """In grey levels for a peak of white, by the light's phase down and across."""
+    """For a peak of 1, by the light's phase down and across."""
     apart_px = _STAMP_STEPS + 0.5 - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
     squared_px = apart_px[:, None, :, None] ** 2 + apart_px[None, :, None, :] ** 2
-    shapes = 255 * _spread(squared_px) ** (1 / _GAMMA)
-    return shapes.reshape(_PHASES, _PHASES, -1).astype(np.float32)
+    return _spread(squared_px).reshape(_PHASES, _PHASES, -1).astype(np.float32)
+
+
+def shine(image: Pixels, places: Floats, peaks: Floats, disc_px: float = 0) -> None:
+    """A few lights that add up, and bloom as widely as they are bright."""
+    if not len(places):
+        return
+    reach = min(4 + disc_px + 5 * float(peaks.max()) ** (1 / 3), 60)
+    left, top = np.maximum(places.min(axis=0) - reach, 0).astype(int)
+    right, bottom = (places.max(axis=0) + reach + 1).astype(int)
+    part = image[top:bottom, left:right]
+    x, y = places.T.astype(np.float32)[..., None]
+    across = np.arange(left + 0.5, left + part.shape[1], dtype=np.float32) - x
+    down = np.arange(top + 0.5, top + part.shape[0], dtype=np.float32) - y
+    squared_px = down[:, :, None] ** 2 + across[:, None, :] ** 2
+    if disc_px:
+        squared_px = np.maximum(np.sqrt(squared_px) - disc_px, 0) ** 2
+    added = _spread(squared_px).reshape(len(places), -1).T @ peaks.astype(np.float32)
+    linear = cv2.LUT(part, _LINEAR) + added.reshape(part.shape)
+    part[:] = 255 * np.minimum(linear, 1) ** (1 / _GAMMA)
 
 
 def _plain_sky(rng: np.random.Generator, moonlit: bool) -> tuple[Pixels, Horizon]:
@@ -68,16 +86,18 @@ class NightRenderer:
         self._swell = Swell(voyage.seed, night.swell_m)
         start_m, end_m = (voyage.pose(s).position_m for s in (0, voyage.duration_s))
         radius_m = _SHORE_M + math.dist(start_m, end_m) / 2
-        self._shore = scenery.shore(rng, (start_m + end_m) / 2, radius_m) if voyage.coast else None
+        self._shore = scenery.Shore(rng, (start_m + end_m) / 2, radius_m) if voyage.coast else None
         width, height = voyage.model.size
         noise = rng.normal(0, _NOISE_GREY, (height + 64, width + 64, 1)).round()
         noise = noise + rng.integers(-1, 2, (*noise.shape[:2], 3))
         self._noise = [(sign * noise).clip(0).astype(np.uint8) for sign in (1, -1)]
+        self._linear = np.empty(3 * width * height, np.float32)  # where small lights are added up
         self._hot = rng.integers(height, size=12), rng.integers(width, size=12)
-        self._clear_air = CLEAR_AIR ** max(1, 24_000 / voyage.visibility_m)
+        haze = max(1, 24_000 / voyage.visibility_m)
+        self._extinction_per_m = -haze * math.log(CLEAR_AIR) / NAUTICAL_MILE_M
 
     def _lux(self, candela: Floats | float, range_m: Floats | float) -> Floats:
-        lux: Floats = candela * np.power(self._clear_air, range_m / NAUTICAL_MILE_M) / range_m**2
+        lux: Floats = candela * np.exp(-self._extinction_per_m * range_m) / range_m**2
         return lux
 
     def _background(self, roll_deg: float, pitch_deg: float, heading_deg: float) -> Pixels:
@@ -125,26 +145,33 @@ class NightRenderer:
         table = np.array(rows, float).reshape(-1, 7)
         return Points(table[:, :3], table[:, 3], table[:, 4:])
 
-    def _reflections(self, lights: Points) -> Iterator[Points]:
-        for offset_m, lux, colour in zip(*lights, strict=True):
-            if lux > 100 * self._night.faintest_lux:
-                bearing_rad = math.atan2(offset_m[1], offset_m[0])
-                glints = scenery.glitter(self._rng, bearing_rad, 0.002, 4, lux / 100)
-                yield glints._replace(colours=np.tile(colour, (4, 1)))
+    def _reflections(self, lights: Points) -> Points:
+        rows = np.flatnonzero(lights.lux > 100 * self._night.faintest_lux).repeat(4)
+        if not len(rows):
+            return NO_POINTS
+        bearings_rad = np.arctan2(lights.offsets_m[rows, 1], lights.offsets_m[rows, 0])
+        glints = scenery.glitter(self._rng, bearings_rad, 0.002, len(rows), lights.lux[rows] / 100)
+        return glints._replace(colours=lights.colours[rows])
 
-    def _clutter(self, eye_m: Floats) -> Iterator[Points]:
+    def _may_show(self, vessel: Vessel, eye_m: Floats, to_world: Floats, time_s: float) -> bool:
+        across_m, _, ahead_m = (vessel.position_m(time_s) - eye_m[:2]) @ to_world[:2]
+        # Half as wide again as the picture, for roll and distortion.
+        slope = 0.75 * self._voyage.model.size[0] / self._voyage.model.focal_px
+        return bool(abs(across_m) - vessel.length_m < slope * (ahead_m + vessel.length_m))
+
+    def _clutter(self, eye_m: Floats, time_s: float) -> Iterator[Points]:
         yield self._stars
         if self._shore:
-            places_m, candela, colours = self._shore
-            offsets_m = places_m - eye_m
-            yield Points(offsets_m, self._lux(candela, np.hypot(*offsets_m.T[:2])), colours)
+            offsets_m, candela = self._shore.places_m - eye_m, self._shore.candela_at(time_s)
+            lux = self._lux(candela, np.sqrt(offsets_m[:, 0] ** 2 + offsets_m[:, 1] ** 2))
+            yield Points(offsets_m, lux, self._shore.colours)
         if moon := self._night.moon:
-            lux = 2 * self._night.faintest_lux
-            yield scenery.glitter(self._rng, math.radians(moon[0]), 0.025, 90, lux)
+            glint_lux = 2 * self._night.faintest_lux
+            yield scenery.glitter(self._rng, math.radians(moon[0]), 0.025, 90, glint_lux)
 
     def _in_picture(self, sources: list[Points], to_world: Floats) -> list[tuple[Floats, Floats]]:
         """For each source, its places in pixels, and its peaks as linear colours; white is 1."""
-        points = Points(*map(np.concatenate, zip(*sources, strict=True)))
+        points = joined(sources)
         rays = points.offsets_m @ to_world
         rows = np.flatnonzero(rays[:, 2] > 0.3 * (np.abs(rays[:, 0]) + np.abs(rays[:, 1])))
         places = self._voyage.model.pixels(rays[rows])
@@ -164,37 +191,21 @@ class NightRenderer:
         towards = scenery.directions(*np.radians(self._night.moon)[:, None])
         return Points(towards, np.array([2e3 * self._night.faintest_lux]), np.array([WHITE]))
 
-    @staticmethod
-    def _stamp(image: Pixels, places: Floats, peaks: Floats) -> None:
-        """Many small lights at once, where it does not matter that one may overwrite another."""
-        corners, phases = np.divmod((places * _PHASES).astype(int), _PHASES)
-        shapes = _stamp_shapes()[phases[:, 1], phases[:, 0]]
-        levels = (peaks ** (1 / _GAMMA)).astype(np.float32)
-        grey = np.minimum(levels[:, :, None] * shapes[:, None], 255).astype(np.uint8)
-        width = image.shape[1]
-        offsets = 3 * (_STAMP_STEPS[:, None] * width + _STAMP_STEPS).ravel() + np.arange(3)[:, None]
-        samples = 3 * (corners[:, 1] * width + corners[:, 0])[:, None, None] + offsets
-        flat = image.reshape(-1)
-        flat[samples] = np.maximum(flat.take(samples), grey)
-
-    @staticmethod
-    def _shine(image: Pixels, places: Floats, peaks: Floats, disc_px: float = 0) -> None:
-        """A few lights that add up, and bloom as widely as they are bright."""
+    def _stamp(self, image: Pixels, places: Floats, peaks: Floats) -> None:
+        """Many small lights at once."""
         if not len(places):
             return
-        reach = min(4 + disc_px + 5 * float(peaks.max()) ** (1 / 3), 60)
-        left, top = np.maximum(places.min(axis=0) - reach, 0).astype(int)
-        right, bottom = (places.max(axis=0) + reach + 1).astype(int)
-        part = image[top:bottom, left:right]
-        x, y = places.T.astype(np.float32)[..., None]
-        across = np.arange(left + 0.5, left + part.shape[1], dtype=np.float32) - x
-        down = np.arange(top + 0.5, top + part.shape[0], dtype=np.float32) - y
-        squared_px = down[:, :, None] ** 2 + across[:, None, :] ** 2
-        if disc_px:
-            squared_px = np.maximum(np.sqrt(squared_px) - disc_px, 0) ** 2
-        added = _spread(squared_px).reshape(len(places), -1).T @ peaks.astype(np.float32)
-        linear = cv2.LUT(part, _LINEAR) + added.reshape(part.shape)
-        part[:] = 255 * np.minimum(linear, 1) ** (1 / _GAMMA)
+        corners, phases = np.divmod((places * _PHASES).astype(int), _PHASES)
+        added = peaks.astype(np.float32)[:, :, None] * _stamp_shapes()[*phases.T[::-1], None]
+        width = image.shape[1]
+        offsets = 3 * (_STAMP_STEPS[:, None] * width + _STAMP_STEPS).ravel() + np.arange(3)[:, None]
+        samples = (3 * (corners[:, 1] * width + corners[:, 0])[:, None, None] + offsets).ravel()
+        flat = image.reshape(-1)
+        self._linear[samples] = cv2.LUT(flat.take(samples), _LINEAR).ravel()
+        np.add.at(self._linear, samples, added.ravel())
+        flat[samples] = cv2.convertScaleAbs(
+            cv2.pow(self._linear.take(samples), 1 / _GAMMA), alpha=255
+        ).ravel()
 
     def _own_boat(self, image: Pixels) -> None:
         """Our sidelight's gleam on the pulpit, and the rain that it lights."""
@@ -202,7 +213,7 @@ class NightRenderer:
         if self._night.own_lights:
             for place, colour in (((0.62, 0.66), GREEN), ((0.45, 0.8), WHITE)):
                 peak = 0.4 * self._rng.lognormal(0, 0.05) * np.array([colour])
-                self._shine(image, np.array([place]) * (width, height), peak)
+                shine(image, np.array([place]) * (width, height), peak)
         for x, y, length, grey in self._rng.random((40 * self._night.rain, 4)).tolist():
             start = int(x * width), int(y * height)
             end = start[0] + int(8 * length**2), start[1] + int(25 * length**2)
@@ -216,21 +227,18 @@ class NightRenderer:
         vessels = [
             self.lights_of(number, vessel, eye_m, time_s)
             for number, vessel in voyage.present(time_s)
-            if (vessel.position_m(time_s) - eye_m[:2]) @ to_world[:2, 2] > -vessel.length_m
+            if self._may_show(vessel, eye_m, to_world, time_s)
         ]
-        reflections = [glints for lights in vessels for glints in self._reflections(lights)]
-        clutter = Points(
-            *map(np.concatenate, zip(*self._clutter(eye_m), *reflections, strict=True))
-        )
+        clutter = joined([*self._clutter(eye_m, time_s), *map(self._reflections, vessels)])
         small, moon, *lit = self._in_picture([clutter, self._moon(), *vessels], to_world)
         self._stamp(image, *small)
-        self._shine(image, *moon, disc_px=_MOON_RAD / 2 * voyage.model.focal_px)
+        shine(image, *moon, disc_px=_MOON_RAD / 2 * voyage.model.focal_px)
         for lights in lit:
-            self._shine(image, *lights)
+            shine(image, *lights)
         self._own_boat(image)
         top, left = self._rng.integers(64, size=2)
-        for apply, noise in zip((cv2.add, cv2.subtract), self._noise, strict=True):
-            apply(image, noise[top : top + image.shape[0], left : left + image.shape[1]], image)
+        up, down = (each[top:, left:][: image.shape[0], : image.shape[1]] for each in self._noise)
+        cv2.subtract(cv2.add(image, up, image), down, image)
         if self._night.monochrome:
             return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
         return image

@@ -14,6 +14,8 @@ _MAGNITUDE_ZERO_LUX = 2.5e-6
 _STARS, _FAINTEST_MAGNITUDE = 260, 4.0  # in the half of the sky that is up
 _EXTINCTION_MAGNITUDES = 0.2  # for each air mass
 _SHORE_LIGHTS, _TOWNS = 900, 14
+# So many of them are dimmed for half of each period, and take this long to dim or to return.
+_SHADED, _SHADING_PERIOD_S, _SHADING_TAKES_S = 180, (60, 600), (0.2, 20)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Points(NamedTuple):
 NO_POINTS = Points(np.empty((0, 3)), np.empty(0), np.empty((0, 3)))
 
 
+def joined(sources: list[Points]) -> Points:
+    return Points(*map(np.concatenate, zip(*sources, strict=True)))
+
+
 def directions(bearing_rad: Floats, elevation_rad: Floats) -> Floats:
     level = np.cos(elevation_rad)
     return np.column_stack(
@@ -55,27 +61,46 @@ def stars(rng: np.random.Generator) -> Points:
     return Points(directions(rng.uniform(0, math.tau, _STARS), np.arcsin(sine)), lux, colours)
 
 
-def shore(rng: np.random.Generator, middle_m: Floats, radius_m: float) -> tuple[Floats, ...]:
-    """Towns, and the odd house between them, all round: places, candelas and colours."""
-    towns = rng.uniform(0, math.tau, _TOWNS)
-    bearings = rng.choice(towns, _SHORE_LIGHTS) + rng.normal(0, 0.07, _SHORE_LIGHTS)
-    bearings[::8] = rng.uniform(0, math.tau, len(bearings[::8]))
-    inland_m = rng.exponential(500, _SHORE_LIGHTS)
-    places = directions(bearings, 0 * bearings) * (radius_m + inland_m)[:, None]
-    places[:, :2] += middle_m
-    places[:, 2] = -5 - inland_m * rng.uniform(0, 0.1, _SHORE_LIGHTS)
-    palette = np.array([WHITE, YELLOW, RED, GREEN])
-    colours = palette[rng.choice(4, _SHORE_LIGHTS, p=(0.52, 0.4, 0.05, 0.03))]
-    return places, rng.lognormal(3.3, 1.2, _SHORE_LIGHTS), colours
+class Shore:
+    """Towns, and the odd house between them, all round."""
+
+    def __init__(self, rng: np.random.Generator, middle_m: Floats, radius_m: float) -> None:
+        towns = rng.uniform(0, math.tau, _TOWNS)
+        bearings = rng.choice(towns, _SHORE_LIGHTS) + rng.normal(0, 0.07, _SHORE_LIGHTS)
+        bearings[::8] = rng.uniform(0, math.tau, len(bearings[::8]))
+        inland_m = rng.exponential(500, _SHORE_LIGHTS)
+        self.places_m = directions(bearings, 0 * bearings) * (radius_m + inland_m)[:, None]
+        self.places_m[:, :2] += middle_m
+        self.places_m[:, 2] = -5 - inland_m * rng.uniform(0, 0.1, _SHORE_LIGHTS)
+        palette = np.array([WHITE, YELLOW, RED, GREEN])
+        self.colours = palette[rng.choice(4, _SHORE_LIGHTS, p=(0.52, 0.4, 0.05, 0.03))]
+        self._candela = rng.lognormal(3.3, 1.2, _SHORE_LIGHTS)
+        self._periods_s = rng.uniform(*_SHADING_PERIOD_S, _SHADED)
+        self._phases = rng.random(_SHADED)
+        self._changes_s = np.exp(rng.uniform(*np.log(_SHADING_TAKES_S), _SHADED))
+        self._depths = rng.uniform(0.4, 1, _SHADED)
+
+    def candela_at(self, time_s: float) -> Floats:
+        """Some are switched, or go behind trees and houses and come out again."""
+        past_edge_s = (
+            np.abs((time_s / self._periods_s + self._phases) % 1 - 0.5) - 0.25
+        ) * self._periods_s
+        candela = self._candela.copy()
+        candela[:_SHADED] *= 1 - self._depths * (0.5 + past_edge_s / self._changes_s).clip(0, 1)
+        return candela
 
 
 def glitter(
-    rng: np.random.Generator, bearing_rad: float, width_rad: float, count: int, lux: float
+    rng: np.random.Generator,
+    bearing_rad: Floats | float,
+    width_rad: float,
+    count: int,
+    lux: Floats | float,
 ) -> Points:
     """Glints on the water under a bright light. Each frame has others."""
     below_rad = 0.003 + rng.exponential(0.05, count)
     offsets = directions(bearing_rad + rng.normal(0, width_rad, count), -below_rad)
-    return Points(offsets, lux * rng.lognormal(0, 0.9, count), np.tile(WHITE, (count, 1)))
+    return Points(offsets, lux * rng.lognormal(0, 0.9, count), np.full((count, 3), WHITE))
 
 
 class Swell:

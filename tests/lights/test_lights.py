@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.lights import rhythm, trend
+from edge.lights import rhythm
 from edge.lights.spots import brightest_in_cells
 from edge.lights.watch import LightWatch
 from edge.messages.frames import Frame
@@ -42,15 +42,15 @@ def watched(voyage, seconds, **night):
 def test_stars_moon_glitter_rain_hot_pixels_and_our_own_lights_are_left_out():
     voyage = at_night().voyage
     seen = list(watched(voyage, 10, moon=(voyage.heading_deg - 8, 6), rain=True))
-    assert not any(len(lights.keys) for lights in seen) and seen[-1].view.lens_is_open
+    assert not any(len(lights.keys) for lights in seen) and seen[-1].view.lens == "open"
 
 
 @pytest.mark.parametrize(
     ("course_deg", "monochrome", "shown"),
     [
-        (180, False, LightColour.WHITE | LightColour.RED | LightColour.GREEN),
-        (250, False, LightColour.WHITE | LightColour.RED),
-        (110, False, LightColour.WHITE | LightColour.GREEN),
+        (180, False, LightColour.RED | LightColour.GREEN),
+        (250, False, LightColour.RED),
+        (110, False, LightColour.GREEN),
         (10, False, LightColour.WHITE),
         (180, True, LightColour.UNKNOWN),
     ],
@@ -60,7 +60,7 @@ def test_a_vessel_is_one_target_through_roll_and_its_lights_are_read(course_deg,
     traffic.add("vessel", 16, (0, 450, 0), (course_deg, 8))
     seen = list(watched(traffic.voyage, 5, swell_m=0.5, monochrome=monochrome))
     assert len({key for lights in seen[-8:] for key in lights.keys.tolist()}) == 1
-    assert [colours | shown & LightColour.WHITE for colours in seen[-1].colours] == [shown]
+    assert seen[-1].colours.tolist() == [shown]
     assert seen[-1].view.monochrome == monochrome
 
 
@@ -107,14 +107,6 @@ def test_no_lit_pixel_is_lost_in_the_search(x, y):
     luma = np.zeros((50, 67), np.uint8)
     luma[y, x] = 99
     assert np.argwhere(brightest_in_cells(luma)).tolist() == [[y // 4, x // 4]]
-
-
-@given(st.floats(-0.2, 0.2), st.floats(0.05, 0.5))
-def test_a_trend_gives_the_slope_of_a_line_at_any_frame_rate(slope, step_s):
-    sums = np.zeros((1, trend.SUMS))
-    for time_s in np.arange(0, 15, step_s):
-        sums = trend.aged(sums, step_s) + trend.samples(np.array([2 + slope * time_s]), step_s)
-    assert trend.slopes_per_s(sums)[0] == pytest.approx(slope, abs=1e-6)
 
 
 def test_lamps_have_the_intensities_and_sectors_of_the_rules():

@@ -38,7 +38,7 @@ from tools.benchmarks.simulation_runner import simulate
 from tools.training.data.stills import Still
 
 _LEAST_LEAD_S = 45
-_PASSAGE_S = 450
+_PASSAGE_S, _PASSAGES = 450, 20
 # Model-labelled: the middle of each vessel in dusk_boats that shows a lamp, in picture fractions.
 _LIT_VESSELS = {
     12: [(0.41, 0.6), (0.8, 0.58), (0.03, 0.6)],
@@ -69,6 +69,7 @@ def _encounters(trips: list[voyages.NightVoyage]) -> dict[str, object]:
         "of those off a lit coast": f"{sum(ashore)} of {len(ashore)}",
         "median lead s": percentile((result.lead_s for result in results), 50, 0),
         "sidelight right": share(right for result in results for right in result.colours_right),
+        "sidelight wrong": share(false for result in results for false in result.colours_false),
         "missed seeds": [t.voyage.seed for t, hit in zip(trips, in_time, strict=True) if not hit],
     }
 
@@ -80,10 +81,11 @@ def collisions(options: Options) -> Figures:
 
 
 def _false_alarms(options: Options, coast: bool) -> dict[str, object]:
-    seeds = range(options.seed, options.seed + (1 if options.quick else 8))
+    seeds = range(options.seed, options.seed + (1 if options.quick else _PASSAGES))
     alarms, longest_list = set(), 0
     for seed in seeds:
-        for snapshot in voyages.passage(seed, _PASSAGE_S, coast, _sea_stills(options)).snapshots():
+        trip = voyages.passage(seed, _PASSAGE_S, coast, _sea_stills(options))
+        for snapshot in trip.snapshots(sparing=True):
             alarms |= {(seed, alarm.id) for alarm in voyages.dangers(snapshot)}
             longest_list = max(longest_list, len(snapshot.targets))
     hours = len(seeds) * _PASSAGE_S / 3600

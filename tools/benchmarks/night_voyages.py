@@ -16,9 +16,12 @@ from edge.config.detector import Detector
 from edge.geometry.arrays import Pixels
 from edge.geometry.earth import bearing_of, signed_deg
 from edge.geometry.horizon import Horizon
+from edge.kinds import LIGHT
 from edge.lights.dark_horizon import find_dark_horizon
 from edge.messages.picture import Picture
 from edge.messages.situation import Alarm, Snapshot
+from edge.messages.stage import Every
+from edge.messages.tracks import LightColour, Tracks
 from edge.simulation import scenarios
 from edge.simulation.lamps import GREEN, RED
 from edge.simulation.night import NightRenderer
@@ -30,6 +33,7 @@ from tools.benchmarks.simulation_runner import simulate, simulation_config
 # Half the pixels across, and half the frames, of a usual camera. Both make the job harder.
 SIZE, FPS = (960, 540), 5
 APPROACH_S = 130
+_SPARING_S, _SUSPECT_FOR_S = 2.0, 3.0
 # Length in metres, and speed in knots, least and most.
 _FLEET = {
     "ship": ((60, 180), (8, 20)),
@@ -55,19 +59,40 @@ def dark_backdrops(folder: Path) -> list[tuple[Pixels, Horizon]]:
     return backdrops
 
 
+def _could_alarm(tracks: Tracks) -> bool:
+    """A light alarms only by growing or by both sidelights. At dusk a detector's box may too."""
+    both = LightColour.RED | LightColour.GREEN
+    suspect = (tracks.growth_per_s > 0) | (tracks.lights & both == both) | (tracks.kinds != LIGHT)
+    return bool(suspect.any())
+
+
 @dataclass
 class NightVoyage:
     voyage: Voyage
     night: Night
     equipment: Equipment | None
 
-    def snapshots(self) -> Iterator[Snapshot]:
-        renderer = NightRenderer(self.voyage, self.night)
+    def snapshots(
+        self, sparing: bool = False, renderer: NightRenderer | None = None
+    ) -> Iterator[Snapshot]:
+        """`sparing` takes one in two seconds for as long as no light could raise an alarm."""
+        suspect_s, seldom = -math.inf, Every(_SPARING_S)
+
+        def wants_snapshot(time_s: float) -> bool:
+            return not sparing or time_s - suspect_s < _SUSPECT_FOR_S or seldom.due(time_s)
+
+        renderer = renderer or NightRenderer(self.voyage, self.night)
         # The detector rests at night, so it is set to what loads soonest.
         detector = Detector(runtime="onnxruntime", second_look=False)
         config = structs.replace(simulation_config(self.voyage, self.equipment), detector=detector)
-        said = simulate(self.voyage, self.equipment, True, config, FPS, renderer=renderer)
-        return (message for message in said if isinstance(message, Snapshot))
+        for message in simulate(
+            self.voyage, self.equipment, True, config, FPS,
+            renderer=renderer, wants_snapshot=wants_snapshot,
+        ):  # fmt: skip
+            if isinstance(message, Snapshot):
+                yield message
+            elif isinstance(message, Tracks) and _could_alarm(message):
+                suspect_s = message.motion.frame.time_s
 
 
 def _at_night(seed: int, duration_s: float, coast: bool, stills: Path) -> NightVoyage:
@@ -129,7 +154,10 @@ def dangers(snapshot: Snapshot) -> list[Alarm]:
 @dataclass
 class Encounter:
     lead_s: float = 0.0  # of the first alarm on the vessel
+    # For each snapshot in which she shows a sidelight: whether it is read rightly, and if it is
+    # not, whether other sidelights are named, where it could have said white or unknown.
     colours_right: list[bool] = field(default_factory=list)
+    colours_false: list[bool] = field(default_factory=list)
 
 
 def _sidelights(renderer: NightRenderer, voyage: Voyage, time_s: float) -> str | None:
@@ -155,7 +183,10 @@ def encounter(trip: NightVoyage, least_lead_s: float) -> Encounter:
             if abs(signed_deg((target.relative_bearing_deg or 0) - truth_deg)) < slack_deg
         }
         if hers and not trip.night.monochrome and (shown := _sidelights(renderer, voyage, time_s)):
-            result.colours_right.append(any(target.lights == shown for target in hers.values()))
+            said = {target.lights for target in hers.values()}
+            result.colours_right.append(shown in said)
+            misread = not said.isdisjoint(_SIDELIGHT_NAMES.values())
+            result.colours_false.append(misread and shown not in said)
         if any(alarm.target_id in hers for alarm in dangers(snapshot)):
             result.lead_s = voyage.duration_s - time_s
         if result.lead_s or voyage.duration_s - time_s < least_lead_s:
