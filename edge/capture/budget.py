@@ -19,8 +19,8 @@ _SCATTER = 0.25
 # Tracking asks for about one key frame in this many while nothing is happening.
 _UNNOTICED_LOWERING = 3
 # The cores are short once searches take this many times their processor time, until they take under
-# the second. Beside one camera on one core they take 1.3, and beside four over 2.
-_SHORT_FROM, _SHORT_UNTIL = 2.0, 1.5
+# the second. Beside one camera on one core they take about 1.2.
+_SHORT_FROM, _SHORT_UNTIL = 1.8, 1.4
 _WORST_SLOWDOWN = 4.0  # so that one stall does not count for much
 
 

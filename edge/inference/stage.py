@@ -34,8 +34,6 @@ from edge.messages.stage import Context, Stage
 from edge.messages.tracks import SearchRequest
 
 _EXPECTATION_S, _LOWEST_TRACKED_SCORE = 0.5, 0.1
-# Live, the first tracks come before the second look, which takes a while to load.
-_FIRST_LOOK_AFTER_S = 1.0
 # After a search, a core that tracking shares is left to it for this long before any look.
 _TRACKING_FIRST_S = 0.015
 
@@ -203,7 +201,6 @@ class Inference(Stage):
         self._ready: Ready | None = None
         self._looker: _Looker | None = None
         self._cameras: dict[str, _CameraSearch] = {}
-        self._first_look_s = math.inf
         self._look_began_s: float | None = None
         self._requests = {c.id: _Requests(context.job.live) for c in context.config.cameras}
         self._turns = deque(self._requests)  # of the cameras, the longest unserved first
@@ -230,13 +227,13 @@ class Inference(Stage):
         if loading:
             loading.result()
         self._runtime, self._ready = runtime, Ready(runtime)
-        self._first_look_s, self._look_began_s = math.inf, None
+        self._look_began_s = None
 
     def _next_camera(self) -> str | None:
         """Of those with a key frame waiting, the one that was served longest ago."""
         return next((each for each in self._turns if self._requests[each].frames), None)
 
-    def _search_one(self, camera_id: str, time_s: float) -> Iterator[Message]:
+    def _search_one(self, camera_id: str) -> Iterator[Message]:
         self._turns.remove(camera_id)
         self._turns.append(camera_id)
         requests = self._requests[camera_id]
@@ -244,11 +241,11 @@ class Inference(Stage):
         yield from self._cameras[camera_id].detect(frame, requests.horizon.at(frame.time_s))
         if self._looker:
             self._looker.load()
-            self._first_look_s = min(self._first_look_s, time_s + _FIRST_LOOK_AFTER_S)
 
     def _look_once(self, looker: _Looker, time_s: float) -> None:
         asking = [camera for camera in self._cameras.values() if camera.questions]
-        if asking and time_s >= self._first_look_s and not looker.allowance.spent:
+        # Live, the first tracks come before the second look, which takes a while to load.
+        if asking and not looker.allowance.spent and self._context.has_ended(looker.load().done()):
             max(asking, key=lambda camera: camera.questions[0].urgency).look_again(looker)
             self._look_began_s = time_s
 
@@ -258,7 +255,7 @@ class Inference(Stage):
             self._looker.allowance.charge(time_s - self._look_began_s)
             self._look_began_s = None
         if camera_id := self._next_camera():
-            yield from self._search_one(camera_id, time_s)
+            yield from self._search_one(camera_id)
             self.wait_s = 0 if self._next_camera() else _TRACKING_FIRST_S
         else:
             if self._looker:

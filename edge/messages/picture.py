@@ -91,7 +91,9 @@ class Picture:
     @classmethod
     def from_bgr(cls, image: Pixels) -> "Picture":
         height, width = image.shape[:2]
-        even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        even = image
+        if height % 2 or width % 2:
+            even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         packed = cv2.cvtColor(even, cv2.COLOR_BGR2YUV_I420)
         u, v = packed[len(even) :].reshape(2, *plane_shapes(width, height)[1])
         return cls(packed[:height, :width], u, v)

@@ -1,6 +1,6 @@
 """What a stage is, and what it is given. A stage knows nothing of processes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol, TypeAlias
@@ -73,6 +73,9 @@ class Context:
     spools: Mapping[str, Packets] = field(default_factory=dict)
     # For a stage that each camera has: which of the config's cameras it serves.
     camera_index: int = 0
+    # A stage asks through this whether work on a thread has ended, so that a replay can answer as
+    # the run did. With no worker to keep moving the answer is yes, and the stage waits for it.
+    has_ended: Callable[[bool], bool] = lambda _: True
 
     @property
     def camera(self) -> Camera:

@@ -14,7 +14,7 @@ class Journal(Message):
     worker: str
     time_s: float
     inputs: list[bytes | Reference]
-    intact: list[bool]  # what the ring answered, if it ever answered no
+    intact: list[bool]  # the answers that hung on timing, such as the ring's, if any was no
     serials: list[int] | None  # on a process's first turn
 
 

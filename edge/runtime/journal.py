@@ -52,7 +52,11 @@ class Journalist:
         self._said: list[Message] = []
         self._from_outside: list[Message] = []
         rings = {key: _WitnessedPictures(r, self._answers) for key, r in context.rings.items()}
-        self.context = dataclasses.replace(context, rings=rings)
+        self.context = dataclasses.replace(context, rings=rings, has_ended=self._witness)
+
+    def _witness(self, answer: bool) -> bool:
+        self._answers.append(answer)
+        return answer
 
     def hold(self, message: Message, speaker: Stage) -> None:
         self._said.append(message)

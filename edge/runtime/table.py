@@ -21,6 +21,7 @@ class _Line(NamedTuple):
     compiles: bool = False
     writes_video: bool = False
     loses_data: bool = False
+    gives_way: bool = False
 
 
 def _lines(config: Config, job: Job) -> list[_Line]:
@@ -37,7 +38,8 @@ def _lines(config: Config, job: Job) -> list[_Line]:
             live and config.instruments,
             loses_data=True,
         ),
-        _Line("capture", "capture.stages.LiveCapture", live and camera, patience_s=4.5),
+        # Decoding can skip to a key frame. A search that ends late has been for nothing.
+        _Line("capture", "capture.stages.LiveCapture", live and camera, 4.5, gives_way=True),
         _Line("capture", "capture.stages.FileCapture", not live),
         _Line("inference", "runtime.tuning.RuntimeTuning", tuned),
         _Line("inference", "inference.stage.Inference", camera, compiles=True),
@@ -98,6 +100,7 @@ def process_table(config: Config, job: Job) -> list[ProcessSpec]:
             patience_s=max(spec.patience_s, line.patience_s),
             compiles=spec.compiles or line.compiles,
             writes_video=spec.writes_video or line.writes_video,
+            gives_way=spec.gives_way or line.gives_way,
             loses_data=spec.loses_data or line.loses_data,
         )
     return [each for spec in specs.values() for each in _for_each_camera(spec, config)]

@@ -1,10 +1,10 @@
 """The life of one worker process."""
 
+import dataclasses
 import os
 import signal
 import time
 import traceback
-from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 from edge.config.secrets import without_secrets
@@ -21,6 +21,7 @@ from edge.runtime.shared_memory import Heartbeat
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 # After so many in one turn a worker does not rest, or its inbox might overflow.
 _BUSY_MESSAGES = 48
+_GIVING_WAY = 5  # a niceness that gives a third of the usual share
 
 
 def _rest(until_s: float) -> None:
@@ -28,7 +29,7 @@ def _rest(until_s: float) -> None:
         time.sleep(left_s)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class ProcessSpec:
     """One line of the process table."""
 
@@ -38,6 +39,7 @@ class ProcessSpec:
     compiles: bool = False  # and so may go longer, if it is busy
     writes_video: bool = False  # and so may go longer, while the disk keeps it waiting
     loses_data: bool = False  # if its messages are dropped, as no later one repeats them
+    gives_way: bool = False  # to the other workers, when cores are short
     camera_id: str | None = None  # the one camera that it serves
 
     @property
@@ -83,7 +85,7 @@ class Worker:
         self._stopping = True
 
     def _serve(self) -> None:
-        context, journalist = self._context, None
+        context, journalist = dataclasses.replace(self._context, has_ended=bool), None
         if Journal in self.routes and any(stage.replayed for stage in self.spec.stages):
             journalist = Journalist(self.spec.name, context)
             context = journalist.context
@@ -117,6 +119,8 @@ class Worker:
             if not self._context.job.live:
                 # A woken worker then waits its turn, and empties no other's cache.
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            elif self.spec.gives_way:
+                os.nice(_GIVING_WAY)
             # Ctrl-C reaches the whole group, but the supervisor stops the workers in order.
             for number in STOP_SIGNALS:
                 signal.signal(number, self._stop if number == signal.SIGTERM else signal.SIG_IGN)

@@ -26,11 +26,14 @@ class TurnPlayer:
         self._rings = {
             camera.id: RecordedPictures(self._answers) for camera in context.config.cameras
         }
-        self.context = dataclasses.replace(context, rings=self._rings)
+        self.context = dataclasses.replace(context, rings=self._rings, has_ended=self._answer)
         self._specs = {spec.name: spec for spec in process_table(context.config, context.job)}
         self._dispatchers: dict[str, Dispatcher] = {}
         self._made: FIFOCache[Reference, Message] = FIFOCache(_MESSAGES_KEPT)
         self._said: list[Message] = []
+
+    def _answer(self, _: bool) -> bool:
+        return self._answers.popleft() if self._answers else True
 
     def _dispatcher(self, journal: Journal) -> Dispatcher:
         """A new one for each process that the worker had."""
