@@ -3,19 +3,17 @@
 import math
 import random
 
-from edge.messages.frames import SearchGaps
+from edge.messages.frames import LONGEST_SEARCH_GAP_S, SearchGaps
 
 # The share of a core that a live detector may take, for all cameras together. From a little under
 # it, the gap between searches grows as a steep power of the share.
 MOST_DETECTOR_DUTY = 0.35
 _EASY_DUTY, _STEEPNESS = 0.8 * MOST_DETECTOR_DUTY, 5
 _DUTY_MEMORY_S = 4.0
-# A new vessel is promised a track within 2 s, and may need two searches and the wait for them.
-_LONGEST_GAP_S = 0.8
 # A camera with a threat in view is searched this many times as often as one without.
 _THREATS_FAVOURED = 2
 # Cameras that are held back in step would queue for a slow detector until their frames were gone.
-_SCATTER = 0.25
+_SCATTER = 0.15
 # Tracking asks for about one key frame in this many while nothing is happening.
 _UNNOTICED_LOWERING = 3
 # The cores are short once searches take this many times their processor time, until they take under
@@ -48,13 +46,20 @@ class SearchBudget:
         self._usual_cost_s += 0.2 * (seconds - self._usual_cost_s)
         self._duty += seconds / _DUTY_MEMORY_S
 
+    def note_falling_behind(self) -> None:
+        """Decoding has, which shows sooner than searches do that the cores are short."""
+        self._slowdown = max(self._slowdown, _SHORT_FROM)
+        self.cores_are_short = True
+
     @property
     def _least_gap_s(self) -> float:
         gap_s = self._period_s * (self._duty / _EASY_DUTY) ** _STEEPNESS
         gap_s += self._aft * max(gap_s - self._period_s, 0)
+        if self.cores_are_short:
+            gap_s = max(gap_s, LONGEST_SEARCH_GAP_S / _THREATS_FAVOURED)
         if self.hot:
             gap_s = 2 * max(gap_s, self._period_s)
-        return min(gap_s, _LONGEST_GAP_S)
+        return min(gap_s, LONGEST_SEARCH_GAP_S)
 
     @property
     def lowered_rate_hz(self) -> float | None:
@@ -67,8 +72,8 @@ class SearchBudget:
         self._duty *= math.exp((self._duty_s - time_s) / _DUTY_MEMORY_S)
         self._duty_s = time_s
         least_s = self._least_gap_s
-        scatter = 1 - random.uniform(0, _SCATTER) if self._duty > _EASY_DUTY else 1
+        scatter = 1 - random.uniform(0, _SCATTER) if least_s > self._period_s else 1
         return SearchGaps(
             urgent_s=scatter * least_s,
-            routine_s=scatter * min(_THREATS_FAVOURED * least_s, _LONGEST_GAP_S),
+            routine_s=scatter * min(_THREATS_FAVOURED * least_s, LONGEST_SEARCH_GAP_S),
         )

@@ -42,9 +42,9 @@ class Framer:
         self._last_s = -math.inf
         self._daylight: Daylight = "day"
 
-    def note_load(self, load: DetectorLoad) -> None:
+    def _choose_rate(self) -> None:
         """Short of cores, fewer frames are tracked, or no search would end before its frame did."""
-        self.budget.note_cost(load.seconds, load.slowdown)
+        # At night the detector rests, and lights need every frame.
         short = self.budget.cores_are_short and self._daylight != "night"
         self.tracked.rate_hz = self._sparing_rate_hz if short else self._full_rate_hz
 
@@ -56,8 +56,7 @@ class Framer:
         self._last_s = time_s = max(time_s, self._last_s + 1e-4)
         if context.camera.spectrum == "visible":
             self._daylight = daylight_of(picture, self._daylight)
-        if self._daylight == "night":  # the detector rests, and lights need every frame
-            self.tracked.rate_hz = self._full_rate_hz
+        self._choose_rate()
         offset = context.pictures.write(picture)
         for _ in range(skipped + 1):
             number = context.serials.take("frame", context.camera_index)
@@ -199,6 +198,8 @@ class LiveCapture(Stage):
     def _publish(self, time_s: float, picture: Picture, now_s: float) -> Iterator[Message]:
         frame = self._framer.frame(time_s, picture, self._skipped)
         self._skipped = 0
+        if self._feed.behind:
+            self._framer.budget.note_falling_behind()
         self._logged.clear()
         self._recent.append(frame)
         yield from self._spooler.before(frame) if self._spooler else ()
@@ -228,8 +229,8 @@ class LiveCapture(Stage):
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:
-            case DetectorLoad():
-                self._framer.note_load(message)
+            case DetectorLoad(seconds, slowdown):
+                self._framer.budget.note_cost(seconds, slowdown)
             case Health(PartId("temperature"), _, state):
                 self._framer.budget.hot = state != "ok"
             case Tick(now_s) if now_s >= self._retry_at_s:

@@ -60,7 +60,9 @@ class Feed:
         self._tracked_hz = tracked_hz
         self._maker = PictureMaker(camera)
         self._fresh: tuple[float, ThermalPicture] | None = None
+        self._caught_up_s = math.inf
         self.dropped = 0
+        self.behind = False  # packets have been waiting to be decoded for a while
         self.in_hardware = False
         self.silence: str | None = None  # why no picture has come lately
 
@@ -105,6 +107,10 @@ class Feed:
         else:
             self.silence = f"{connection.name}: no answer yet"
 
+    def _note_backlog(self, packets: int, now_s: float) -> None:
+        self._caught_up_s = min(self._caught_up_s, now_s) if packets else now_s
+        self.behind = now_s - self._caught_up_s > BEHIND_S
+
     def _needed(self, connection: Connection) -> Iterator[tuple[Arrival, int] | None]:
         """The packets to decode, each with the number left undecoded before it."""
         tails, held = Tails(), deque[Arrival]()
@@ -140,6 +146,7 @@ class Feed:
                     # To catch up, all that is needed is decoded, but little of it is looked at.
                     stale = now_s - arrival.time_s > BEHIND_S and bool(connection.backlog)
                     wanted = not stale or now_s - shown_s > BEHIND_S
+                    self._note_backlog(len(connection.backlog), now_s)
                     frames = decoder.decode(arrival.packet, needed=wanted)
                     self.in_hardware = decoder.in_hardware
                     if self._on_packet and (frames or wanted or arrival.packet.is_keyframe):

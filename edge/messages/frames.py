@@ -8,6 +8,8 @@ from edge.messages.base import CameraMessage, Message
 
 # By day the detector looks, by night the light finder does, and at dusk both do.
 Daylight: TypeAlias = Literal["day", "dusk", "night"]
+# A new vessel is promised a track within 2 s. It may need this wait, and two more searches at once.
+LONGEST_SEARCH_GAP_S = 1.0
 
 
 class Codec(Struct):

@@ -21,7 +21,8 @@ from edge.runtime.shared_memory import Heartbeat
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 # After so many in one turn a worker does not rest, or its inbox might overflow.
 _BUSY_MESSAGES = 48
-_GIVING_WAY = 5  # a niceness that gives a third of the usual share
+# A niceness that gives two thirds of the usual share. With less, a run of searches drops frames.
+_GIVING_WAY = 2
 
 
 def _rest(until_s: float) -> None:

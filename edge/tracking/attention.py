@@ -4,14 +4,12 @@ import math
 from typing import NamedTuple
 
 from edge.config.settings import Config
-from edge.messages.frames import Frame, SearchGaps
+from edge.messages.frames import LONGEST_SEARCH_GAP_S, Frame, SearchGaps
 
 # Gaps between searches, in periods of `detector.key_frames_hz`.
 _SETTLED_PERIODS, _EMPTY_PERIODS = 3, 5
-# A new vessel is promised a track within 2 s, and may need three searches to be proven.
-_LONGEST_GAP_S = 1.0
 # Clutter can supply young tracks for ever, so their extra searches come out of an allowance.
-# The budget does not hold those back, since the promise rests on them.
+# The budget does not hold those back, since the promise of a track in 2 s rests on them.
 _ALLOWANCE, _ALLOWANCE_PER_PERIOD = 3.0, 0.1
 
 
@@ -40,7 +38,7 @@ class Attention:
             # Key frames come sooner when the view jumps, which matters only to uncertain tracks.
             return gap_s >= max(0.9 * self._period_s, least.urgent_s - slack_s)
         periods = _SETTLED_PERIODS if need.tracks else _EMPTY_PERIODS
-        routine_s = min(periods * self._period_s, _LONGEST_GAP_S)
+        routine_s = min(periods * self._period_s, LONGEST_SEARCH_GAP_S)
         return gap_s >= max(routine_s, least.routine_s) - slack_s
 
     def wants(self, frame: Frame, need: Need) -> bool:

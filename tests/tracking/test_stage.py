@@ -8,6 +8,7 @@ import pytest
 
 from edge.capture.budget import MOST_DETECTOR_DUTY, SearchBudget
 from edge.capture.key_frames import TrackedFrames
+from edge.capture.stages import Framer
 from edge.config.camera import Camera
 from edge.config.settings import Config
 from edge.geometry.horizon import Horizon
@@ -157,8 +158,22 @@ def test_no_load_keeps_a_camera_from_the_searches_that_prove_a_new_vessel():
         return Need(tracks=True, young=camera == 2 and time_s > 30, uncertain=False, closing=False)
 
     searches_s = searches_of_four_cameras(0.2, need_of)
-    assert all(np.diff(times).max() < 0.81 for times in searches_s)
+    assert all(np.diff(times).max() < 1.01 for times in searches_s)
     assert np.diff([time_s for time_s in searches_s[2] if time_s > 30][:3]) == pytest.approx(0.2)
+
+
+def test_short_of_cores_fewer_frames_are_tracked_but_not_at_night():
+    framer = Framer(new_context(Config(cameras=[Camera()]), Job(live=True, logged=False)))
+    dark = Picture.from_bgr(np.zeros((48, 64, 3), np.uint8))
+
+    def rate_hz_after(slowdown, picture=GREY):
+        for _ in range(20):
+            framer.budget.note_cost(0.001, slowdown)
+        framer.frame(0, picture)
+        return framer.tracked.rate_hz
+
+    assert [rate_hz_after(slowdown) for slowdown in (1.6, 3, 1.6, 1.1)] == [10, 5, 5, 10]
+    assert rate_hz_after(3, dark) == 10
 
 
 def tracks_at(number, lefts, daylight="day", **columns):

@@ -93,8 +93,11 @@ def looped(source: Path, path: Path, loops: int) -> Path:
 
 
 @contextmanager
-def served(source: Path) -> Iterator[str]:
-    """An address on loopback at which the video plays round and round, in real time."""
+def served(source: Path, starts_s: list[float] | None = None) -> Iterator[str]:
+    """An address on loopback at which the video plays round and round, in real time.
+
+    `starts_s` gains the time at which it begins for each viewer.
+    """
 
     def serve(server: socket.socket) -> None:
         with suppress(OSError):
@@ -104,6 +107,8 @@ def served(source: Path) -> Iterator[str]:
                     with av.open(
                         viewer.makefile("wb", 0), "w", "nut", container_options=options
                     ) as film:
+                        if starts_s is not None:
+                            starts_s.append(time.monotonic())
                         copy_packets(source, film, 10_000, paced=True)
 
     with socket.create_server(("127.0.0.1", 0)) as server:

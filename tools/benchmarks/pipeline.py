@@ -70,7 +70,7 @@ class _Footage:
         rows = truth[truth[:, 1] == plainest]
         self._boxes = dict(zip(rows[:, 0] - 1, geometry.from_xywh(rows[:, 2:6]), strict=True))
         # Kept from run to run, for as long as the code that makes it is the same.
-        recipe = hashlib.sha256(inspect.getsource(_Footage).encode()).hexdigest()[:8]
+        recipe = hashlib.sha256(inspect.getsource(_Footage._images).encode()).hexdigest()[:8]
         self.path = Config().cache_folder / f"footage-{recipe}-{width}-{fps}.mp4"
         if not self.path.exists():
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,14 +89,18 @@ class _Footage:
                 image[top:bottom, left:right] = image[top:bottom, shift_px:][:, left:right]
             yield cv2.resize(image, None, None, self._scale, self._scale, cv2.INTER_AREA)
 
-    def seconds_to_track(self, frames: list[tuple[int, float, Floats]]) -> float | None:
+    def seconds_to_track(
+        self, frames: list[tuple[float, float, Floats]], start_s: float
+    ) -> float | None:
         """The longest from the vessel's first frame to the arrival of a track on it.
 
-        `frames` have a number, a delay and boxes. None if its place had a track before it came.
+        `frames` have a time, a delay and boxes. None if its place had a track before it came.
         """
         waits_s, waiting = [], False
-        for number, delay_s, boxes in frames:
-            index = (number - 1) * self._stride % _LOOP_FRAMES
+        for time_s, delay_s, boxes in frames:
+            # By the clock, since frames that were dropped have no numbers.
+            number = int((time_s - start_s) * _HARBOUR_FPS / self._stride + 0.25)
+            index = number * self._stride % _LOOP_FRAMES
             if index not in self._boxes:
                 continue
             truth = self._scale * self._boxes[index][None]
@@ -158,6 +162,7 @@ def _compile_for(frame_size: tuple[int, int]) -> None:
 
 def _probed(options: Options, footage: _Footage, cameras: int, duty: float = 1) -> Any:
     """With simulated instruments, the log and one viewer, on AVX2."""
+    starts_s: list[list[float]] = [[] for _ in range(cameras)]
     with ExitStack() as stack:
         folder, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
         rig = stack.enter_context(Rig(scenarios.strait(options.seed, 300), Equipment()))
@@ -167,7 +172,7 @@ def _probed(options: Options, footage: _Footage, cameras: int, duty: float = 1) 
                 f'[[instruments]]\nsource = "{each.source}"\nprotocol = "{each.protocol}"'
             )
         for index in range(cameras):
-            source = stack.enter_context(served(footage.path))
+            source = stack.enter_context(served(footage.path, starts_s[index]))
             sections.append(
                 f'[[camera]]\nid = "c{index}"\nsource = "{source}"\nfield_of_view_deg = 70\n'
                 f"height_m = 2\nyaw_deg = {index * 360 / cameras}"
@@ -193,7 +198,10 @@ def _probed(options: Options, footage: _Footage, cameras: int, duty: float = 1) 
             raise click.ClickException("the live run failed")
         printed.seek(0)
         figures = json.load(printed)
-    new_vessel_s = [footage.seconds_to_track(frames) for frames in figures.pop("tracks")]
+    new_vessel_s = [
+        footage.seconds_to_track(frames, starts[-1])
+        for frames, starts in zip(figures.pop("tracks"), starts_s, strict=True)
+    ]
     return figures | {"new_vessel_s": new_vessel_s}
 
 

@@ -69,7 +69,8 @@ class _Measurement:
         self._tracked[tracks.camera_id].append(tracked)
 
     def figures(self) -> dict[str, object]:
-        seconds, cameras = time.monotonic() - self._start_s, self._tracked.values()
+        seconds = time.monotonic() - self._start_s
+        cameras = [self._tracked[camera_id] for camera_id in sorted(self._tracked)]
         shares = {kind: (s - self._cpu_s[kind]) / seconds for kind, s in _cpu_s().items()}
         ends = [(each[0].frame, each[-1].frame) for each in cameras]
         rates = [
@@ -93,7 +94,7 @@ class _Measurement:
             "pss_mb": round(sum(megabytes.values())),
             "pss_mb_by_process": {kind: round(mb) for kind, mb in megabytes.items()},
             "tracks": [
-                [(t.frame.number, t.delay_s, t.boxes.round().tolist()) for t in each]
+                [(t.frame.time_s, t.delay_s, t.boxes.round().tolist()) for t in each]
                 for each in cameras
             ],
         }
