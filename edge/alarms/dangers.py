@@ -1,12 +1,12 @@
 """Which targets are dangerous, by each profile's limits. docs/fusion.md explains each rule."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.alarms.profiles import Limits
+from edge.geometry.approach import Rates
 from edge.geometry.arrays import Floats, Mask
 from edge.messages.approaches import CameraApproach, PlottedApproaches
 from edge.messages.situation import Situation
@@ -47,71 +47,84 @@ class Threat(NamedTuple):
     seconds: float  # until the danger, for noticing that it has grown
 
 
-def _share(flags: Mask) -> float:
-    return np.count_nonzero(flags) / len(flags)
+class _Chances(NamedTuple):
+    """Of one camera's track, as shares of its draws."""
+
+    closes: float
+    cpa: float
+    steady_bearing: float
+    obstacle: float
+    in_guard_zone: float
+    near: float  # enough to need no proof of growth, if it has come suddenly
+    sweeping: float  # by more than a steady bearing may, when it is first warned of
+    seconds: float  # the median, to its closest approach
 
 
-def _course_chances(approach: CameraApproach, limits: Limits) -> dict[str, float]:
-    miss_share, tcpa_s = approach.draws.closest_approach()
-    inverse_range, ahead = approach.draws.inverse_range, tcpa_s > 0
-    if approach.doubted:
-        hits = miss_share < _OBSTACLE_MISS_SHARE
-        if approach.ranged:
-            hits = miss_share < min(_OBSTACLE_MISS_M, limits.cpa_m) * inverse_range
-        return {"obstacle": _share(ahead & hits & (tcpa_s < min(_OBSTACLE_S, limits.contact_s)))}
+def _chances(approaches: list[CameraApproach], limits: Limits) -> list[_Chances]:
+    """For all at once, since each call to numpy costs more than its arithmetic."""
+    draws = Rates(*np.array([approach.draws for approach in approaches]).transpose(1, 0, 2))
+    ranged = np.array([[approach.ranged] for approach in approaches])
+    sizes_rad = np.array([[approach.size_rad] for approach in approaches])
+    miss_share, tcpa_s = draws.closest_approach()
+    inverse_range, ahead = draws.inverse_range, tcpa_s > 0
+
+    close = ranged & (miss_share < limits.cpa_m * inverse_range)
     # The bearing is her middle's, and either end can hit us.
-    half_share = 0.0 if math.isnan(approach.size_rad) else min(approach.size_rad / 2, _WIDEST_HALF)
-    steady = ahead & (miss_share < limits.miss_share + half_share) & (tcpa_s < limits.contact_s)
-    if not approach.ranged:
-        return {"steady_bearing": _share(steady)}
-    # A range can show that a steady bearing will still pass far off.
-    close = miss_share < limits.cpa_m * inverse_range
-    return {
-        "cpa": _share(ahead & close & (tcpa_s < limits.tcpa_s)),
-        "steady_bearing": _share(steady & close),
+    widest_share = limits.miss_share + np.minimum(np.fmax(sizes_rad / 2, 0), _WIDEST_HALF)
+    steady = ahead & (miss_share < widest_share) & (tcpa_s < limits.contact_s)
+    hit_share = min(_OBSTACLE_MISS_M, limits.cpa_m) * inverse_range
+    hits = miss_share < np.where(ranged, hit_share, _OBSTACLE_MISS_SHARE)
+    flags = {
+        "closes": draws.range_rate < 0,
+        "cpa": ahead & close & (tcpa_s < limits.tcpa_s),
+        # A range can show that a steady bearing will still pass far off.
+        "steady_bearing": steady & (close | ~ranged),
+        "obstacle": ahead & hits & (tcpa_s < min(_OBSTACLE_S, limits.contact_s)),
+        "in_guard_zone": ranged & (inverse_range * limits.guard_m > 1),
+        "near": ranged & (inverse_range * _SUDDEN_CPAS * limits.cpa_m > 1),
+        "sweeping": np.abs(draws.bearing_rate) * limits.contact_s > limits.miss_share,
     }
+    count = tcpa_s.shape[1]
+    shares = np.count_nonzero(list(flags.values()), axis=2) / count
+    columns = dict(zip(flags, shares.tolist(), strict=True))
+    columns["seconds"] = np.abs(np.sort(tcpa_s, axis=1)[:, count // 2]).tolist()
+    return list(map(_Chances, *(columns[name] for name in _Chances._fields)))
 
 
-def _came_suddenly(approach: CameraApproach, limits: Limits) -> bool:
-    new = _LEAST_WATCH_S <= approach.watched_s < _SUDDEN_S and approach.size_rad < _SUDDEN_RAD
-    if not (new and approach.ranged and approach.in_view and not approach.plotted):
+def _is_proven(approach: CameraApproach, chances: _Chances) -> bool:
+    """Whether it has been shown to be coming nearer."""
+    if not approach.in_view or approach.watched_s < _LEAST_WATCH_S:
         return False
-    return _share(approach.draws.inverse_range * _SUDDEN_CPAS * limits.cpa_m > 1) > RAISE
+    new = approach.watched_s < _SUDDEN_S and approach.size_rad < _SUDDEN_RAD
+    coming = chances.near > RAISE and chances.steady_bearing > _SUDDEN_CHANCE
+    return approach.grows or (new and coming and not (approach.plotted or approach.doubted))
 
 
-def _heads_at_us(approach: CameraApproach, limits: Limits) -> bool:
-    if approach.sidelights_s < _SIDELIGHTS_S:
-        return False
-    # By more than a steady bearing may, when it is first warned of.
-    sweeping = np.abs(approach.draws.bearing_rate) > limits.miss_share / limits.contact_s
-    return not (approach.steadied and _share(sweeping) > RAISE)
-
-
-def camera_threats(approach: CameraApproach, limits: Limits) -> Iterator[Threat]:
+def _camera_threats(
+    approach: CameraApproach, chances: _Chances, limits: Limits
+) -> Iterator[Threat]:
     def threat(kind: str, chance: float, seconds: float) -> Threat:
         return Threat(kind=kind, target_id=approach.target_id, chance=chance, seconds=seconds)
 
-    closes = _share(approach.draws.range_rate < 0) > HOLD
-    proven = approach.grows and approach.in_view and approach.watched_s >= _LEAST_WATCH_S
-    if closes and approach.steadied and approach.watched_s > 0:
-        chances = _course_chances(approach, limits)
-        if not proven and chances.get("steady_bearing", 0) > _SUDDEN_CHANCE:
-            proven = _came_suddenly(approach, limits)
-        for kind, chance in chances.items():
+    if chances.closes > HOLD and approach.steadied and approach.watched_s > 0:
+        by_kind = {"cpa": chances.cpa, "steady_bearing": chances.steady_bearing}
+        most = 1.0 if _is_proven(approach, chances) else _HOLDS_ONLY
+        for kind, chance in (
+            {"obstacle": chances.obstacle} if approach.doubted else by_kind
+        ).items():
             if chance > HOLD:
-                seconds = abs(float(np.median(approach.draws.closest_approach()[1])))
-                yield threat(kind, chance if proven else min(chance, _HOLDS_ONLY), seconds)
+                yield threat(kind, min(chance, most), chances.seconds)
     surges = approach.surge_per_s * _CLOSING_SHARE * limits.contact_s > 1
     if surges and approach.size_rad > _LARGE_RAD and not (approach.doubted and approach.steadied):
         yield threat("obstacle" if approach.doubted else "closing", 1.0, 1 / approach.surge_per_s)
     if approach.doubted:
         return
-    if limits.contact_s and _heads_at_us(approach, limits):
+    sweeps = approach.steadied and chances.sweeping > RAISE
+    if limits.contact_s and approach.sidelights_s >= _SIDELIGHTS_S and not sweeps:
         yield threat("steady_bearing", 1.0, limits.contact_s)
-    if approach.ranged:
-        inside = _share(approach.draws.inverse_range * limits.guard_m > 1)
-        if inside > _GUARD_HOLD:
-            yield threat("guard_zone", 1.0 if inside > _GUARD_RAISE else _HOLDS_ONLY, 0.0)
+    if chances.in_guard_zone > _GUARD_HOLD:
+        inside = chances.in_guard_zone > _GUARD_RAISE
+        yield threat("guard_zone", 1.0 if inside else _HOLDS_ONLY, 0.0)
 
 
 def plotted_threats(plotted: PlottedApproaches, limits: Limits) -> Iterator[Threat]:
@@ -151,8 +164,9 @@ def threats(situation: Situation, limits: Limits) -> Iterator[Threat]:
     found = (
         list(plotted_threats(plotted, limits)) if (plotted := situation.approaches.plotted) else []
     )
-    for approach in situation.approaches.camera:
-        found.extend(camera_threats(approach, limits))
+    if seen := situation.approaches.camera:
+        for approach, chances in zip(seen, _chances(seen, limits), strict=True):
+            found.extend(_camera_threats(approach, chances, limits))
     likeliest: dict[tuple[int, str], Threat] = {}
     for threat in sorted(found, key=lambda each: -each.chance):
         likeliest.setdefault((threat.target_id, threat.kind), threat)

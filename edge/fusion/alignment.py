@@ -24,7 +24,9 @@ _LEAST_SIGMA_RAD = math.radians(0.5)
 # Deviation changes as we turn, and mountings do not.
 _COMPASS_MEMORY_S, _MOUNTING_MEMORY_S = 600.0, 6 * 3600.0
 _MOST_WITNESSES, _SOLVED_EVERY_S = 48, 0.9
-_FADING = 0.99  # of a witness's best testimony, each time that it gives a worse one
+# A witness is heard again after this time, or sooner if it weighs this many times as much.
+_RENEWED_S, _BETTER = 4.0, 1.2
+_FADING = 0.85  # of its best testimony, each time that it then gives a worse one
 _RESTORED_SHARE = 0.7
 _COMPASS, _RADAR, _FIRST_CAMERA = range(3)
 
@@ -148,14 +150,22 @@ class Alignment:
         """Of corrected bearings. Each vessel has one voice, and keeps its best testimony."""
         if sensor == other.sensor:
             return
-        model = self._model(sensor) - self._model(other.sensor)
-        testimony = Testimony(
-            model=model,
-            residual_rad=residual_rad + float(model @ self._errors_rad),
-            weight=1 / (sigma_rad**2 + _LEAST_SIGMA_RAD**2),
-            heard_s=self._now_s,
-        )
+        weight = 1 / (sigma_rad**2 + _LEAST_SIGMA_RAD**2)
         before = self._counted.get((sensor, other))
-        if before and before.weight > testimony.weight:
+        if (
+            before
+            and self._now_s - before.heard_s < _RENEWED_S
+            and weight < _BETTER * before.weight
+        ):
+            return
+        if before and before.weight > weight:
             testimony = before._replace(weight=_FADING * before.weight, heard_s=self._now_s)
+        else:
+            model = self._model(sensor) - self._model(other.sensor)
+            testimony = Testimony(
+                model=model,
+                residual_rad=residual_rad + float(model @ self._errors_rad),
+                weight=weight,
+                heard_s=self._now_s,
+            )
         self._witnesses[sensor, other] = testimony

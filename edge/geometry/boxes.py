@@ -1,5 +1,7 @@
 """Boxes as rows of (left, top, right, bottom)."""
 
+import math
+
 import numpy as np
 
 from edge.geometry.arrays import Floats, Ints, Mask
@@ -93,15 +95,22 @@ def shared_areas(a: Floats, b: Floats) -> Floats:
     return common
 
 
+def _turning(angle_rad: float) -> tuple[float, float, float]:
+    """What a side keeps of itself, what height gains of width, and what width gains of height."""
+    sine = abs(math.sin(angle_rad))
+    return math.cos(angle_rad), 0.5 * sine, 0.3 * sine
+
+
 def turned(sizes: Floats, angle_rad: float) -> Floats:
     """Sizes after a roll. A hull does not fill its box's corners, so it grows less than they do."""
-    sine, cosine = abs(np.sin(angle_rad)), np.cos(angle_rad)
-    grown: Floats = sizes @ [[cosine, 0.5 * sine], [0.3 * sine, cosine]]
+    kept, taller, wider = _turning(angle_rad)
+    grown: Floats = sizes @ [[kept, taller], [wider, kept]]
     return grown
 
 
 def unturned(sizes: Floats, angle_rad: float) -> Floats:
-    upright = sizes @ np.linalg.inv(turned(np.eye(2), min(abs(angle_rad), 0.8)))
+    kept, taller, wider = _turning(min(abs(angle_rad), 0.8))
+    upright = sizes @ [[kept, -taller], [-wider, kept]] / (kept**2 - taller * wider)
     return np.asarray(np.maximum(upright, 0.1 * sizes))
 
 

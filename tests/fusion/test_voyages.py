@@ -19,13 +19,13 @@ BARE = Equipment(imu=False, compass_hz=5)
 
 def snapshots(voyage, fit=BARE, **camera):
     messages = simulate(
-        voyage, fit, False, simulation_config(voyage, fit, **camera), snapshot_s=0.59
+        voyage, fit, False, simulation_config(voyage, fit, **camera), snapshot_s=1.0
     )
     return [message for message in messages if isinstance(message, Snapshot)]
 
 
 def judged(voyage, fit=BARE):
-    return Metrics().add(voyage, simulate(voyage, fit, False, snapshot_s=0.59))
+    return Metrics().add(voyage, simulate(voyage, fit, False, snapshot_s=1.0))
 
 
 def kinds(shots):
@@ -105,7 +105,7 @@ def test_a_ferry_keeps_its_id_while_a_ship_hides_it():
 
 def test_an_overtaker_in_the_seam_of_two_askew_cameras_alarms_30_s_ahead():
     voyage = scenarios.collision(3, 45, "vessel", 12, 7, 135, **scenarios.all_round())
-    said = simulate(voyage, BARE, False, askew(voyage, BARE), snapshot_s=0.59)
+    said = simulate(voyage, BARE, False, askew(voyage, BARE), snapshot_s=1.0)
     metrics = Metrics().add(voyage, said)
     assert metrics.warning_s >= 30 and all(metrics.shown_once) and len(metrics.shown_once) > 20
 
