@@ -14,7 +14,7 @@ import av
 from av.container import InputContainer
 
 from edge.capture.clock import StreamClock
-from edge.capture.decoding import open_video
+from edge.capture.decoding import open_video, seconds_of
 from edge.config.camera import Camera
 from edge.config.secrets import public_address
 from edge.errors import MastheadError
@@ -64,7 +64,7 @@ def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator["a
 
 def stamp_s(packet: "av.Packet[Any]") -> float | None:
     stamp = packet.pts if packet.dts is None else packet.dts
-    return None if stamp is None or not packet.time_base else float(stamp * packet.time_base)
+    return seconds_of(stamp, packet)
 
 
 class Backlog:

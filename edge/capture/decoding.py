@@ -62,6 +62,12 @@ def open_video(
     return container, stream
 
 
+def seconds_of(ticks: int | None, packet: "av.Packet[Any]") -> float | None:
+    """By the packet's clock. Sums with fractions would cost more than all else done with it."""
+    unit = packet.time_base
+    return None if ticks is None or not unit else ticks * unit.numerator / unit.denominator
+
+
 def _plane(plane: VideoPlane, kind: str = "u1") -> Pixels:
     strides = plane.line_size, np.dtype(kind).itemsize
     return np.ndarray((plane.height, plane.width), kind, cast(bytes, plane), 0, strides)

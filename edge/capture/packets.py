@@ -6,7 +6,7 @@ from typing import Any
 
 import av
 
-from edge.capture.decoding import pixel_aspect_of
+from edge.capture.decoding import pixel_aspect_of, seconds_of
 from edge.messages.frames import Codec, Frame, Packet
 from edge.messages.stage import Packets
 
@@ -51,8 +51,8 @@ class PacketSpooler:
                 pixel_aspect=pixel_aspect_of(packet.stream),
             )
         spooled = self._spool_bytes(memoryview(packet), codec, first)
-        if packet.pts is not None and packet.dts is not None and packet.time_base:
-            spooled.lead_s = float((packet.pts - packet.dts) * packet.time_base)
+        if packet.pts is not None and packet.dts is not None and packet.pts != packet.dts:
+            spooled.lead_s = seconds_of(packet.pts - packet.dts, packet) or 0.0
 
     def before(self, frame: Frame) -> Iterator[Packet]:
         """Those that made this frame: one empty packet, if it came with the frame before."""

@@ -16,10 +16,9 @@ from edge.capture.connection import (
     is_stamped,
     open_camera,
     packets_of,
-    stamp_s,
 )
 from edge.capture.decoder import Decoder
-from edge.capture.decoding import PacketHook, PictureMaker, pixel_aspect_of
+from edge.capture.decoding import PacketHook, PictureMaker, pixel_aspect_of, seconds_of
 from edge.capture.recordings import VideoFile, is_live, open_recording
 from edge.capture.tails import Tails, spare_frames
 from edge.capture.thermal import LONGEST_SHUTTER_S, ThermalPicture
@@ -171,9 +170,9 @@ class Feed:
     def _shot(self, frame: av.VideoFrame, arrival: Arrival) -> Shot:
         """A decoder that holds frames back gives one that is older than the packet."""
         packet, time_s = arrival.packet, arrival.time_s
-        packet_s = stamp_s(packet)
-        if packet_s is not None and frame.pts is not None and packet.time_base:
-            held_s = packet_s - float(frame.pts * packet.time_base)
+        stamp = packet.pts if packet.dts is None else packet.dts
+        if stamp is not None and frame.pts is not None and stamp != frame.pts:
+            held_s = seconds_of(stamp - frame.pts, packet) or 0.0
             time_s -= held_s if 0 < held_s < _SILENT_S else 0
         return time_s, self._maker.from_frame(frame, time_s, pixel_aspect_of(_stream(arrival)))
 
