@@ -28,7 +28,7 @@ _SKY_RANKS = [2, 9]
 PATCH_SHAPE = 3, len(_SAMPLED)
 _BLACK_AND_NEUTRAL = np.array([[16], [128], [128]], np.float32)
 # Chroma is mostly noise where a light adds under the first, and is made less of under the second.
-_LEAST_LIT_LUMA, _DIM_LUMA = 4, 8
+_LEAST_LIT_LUMA, _DIM_LUMA = 3, 8
 _BUSY_SHARE = 0.5  # of the range of what is round it, by which a lamp must also stand out
 # The blue that a lamp lacks, over its red or green. Red lamps have 0.5, and with green beside
 # them up to 1.2. Real sodium and filament lamps have 0.8 or more.
@@ -38,11 +38,11 @@ _BLUE_WEIGHT, _GREEN_WEIGHT = 1.3, 0.75  # with which a pure red or green is abo
 _TINGED, _COLOURED = 0.025, 0.2
 _TINTED = 0.12  # the most that a white lamp shows all round
 _OPPOSITE_WEIGHT = 2.0  # over 1, since chroma is never exactly centred on its light
-LEAST_PAIRED = 0.035
+LEAST_PAIRED = 0.03
 _LEAST_PAIR_SHARE = 0.25  # sidelights are equal lamps, so one much fainter is behind its screen
 _LEVEL = 0.9  # two sidelights are this much farther apart across than down, heeled as we may be
 # Amber is no colour if it is this strong, and so many times the red (which has some) and the green.
-_AMBER, _AMBER_OVER_RED, _AMBER_OVER_GREEN = 0.13, 2.5, 0.75
+_AMBER, _AMBER_OVER_RED, _AMBER_OVER_GREEN = 0.12, 1.4, 0.75
 _PLAIN_IN_ONE_PICTURE, _OUT_SHARE = 0.15, 0.1
 _SIDELIGHTS = LightColour.RED | LightColour.GREEN
 
@@ -110,7 +110,7 @@ def hues_of(patch: Floats, width_px: Floats) -> Hues:
     )
     return Hues(
         redness=redness * (warm_yellowness < _YELLOW),
-        greenness=greenness * (cool_yellowness < _YELLOW),
+        greenness=greenness * ((cool_yellowness < _YELLOW) | (greenness < _TINTED)),
         amberness=(np.minimum(red, -blue) * scale).max(axis=1),
         orange=warm_yellowness > _ORANGE,
         red_at=_GRID[reddest] * _steps_px(width_px),

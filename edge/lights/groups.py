@@ -21,6 +21,7 @@ _TWIN_REACH, _TWIN_RATE_RAD_PER_S = 2.2, 0.0007
 _TWIN_LOG_FLUX, _LEAST_TWIN_LOG_FLUX = 0.8, 0.0
 _LEAST_SPREAD_PX = 8
 _LATELY_S = 3.0
+_LEAST_GROWING_SHARE = 0.25  # of a vessel's light, since one lamp may be coming into its sector
 _BLINKS_FOR_S = 7.0  # longer than an occulting mark stays lit
 
 
@@ -65,9 +66,13 @@ def _colours(points: Points, rows: Ints, time_s: float) -> LightColour:
 
 
 def _growth_per_s(points: Points, rows: Ints) -> float:
-    flux, growths = np.exp(points.log_flux[rows]), points.growth_per_s[rows]
-    sure = flux * np.where(points.approached[rows], growths != 0, growths < 0)
-    return float(sure @ growths / sure.sum()) if sure.sum() > flux.sum() / 4 else 0.0
+    """Its fastest light's, since burning out and running together both make growth seem less."""
+    weights = np.exp(np.minimum(points.log_flux[rows], growth.BURNT_OUT_LOG_FLUX))
+    growths = points.growth_per_s[rows]
+    for sure, extreme in ((points.approached[rows] & (growths > 0), np.max), (growths < 0, np.min)):
+        if weights[sure].sum() > _LEAST_GROWING_SHARE * weights.sum():
+            return float(extreme(growths[sure]))
+    return 0.0
 
 
 def _note_spread(points: Points, rows: Ints, time_s: float) -> None:

@@ -138,7 +138,10 @@ class Sorter:
         points.aloft &= ~(np.abs(points.elevation_rad) < _MOON_RAD / 2)
         coloured[real] = (colours & (LightColour.WHITE | LightColour.UNKNOWN)) == 0
         afloat &= ~points.aloft | coloured | points.approached
-        crowded = self._crowded(points.places[afloat, 0], time_s)
+        # A ferry's many lights do not make a shore.
+        counted = afloat & (points.group == 0)
+        counted[np.unique(points.group, return_index=True)[1]] = True
+        crowded = self._crowded(points.places[counted & afloat, 0], time_s)
         in_picture = ((points.places > 0) & (points.places < self._camera.size)).all(axis=1)
         return Sorted(
             listed=afloat & in_picture & (~crowded[self._columns(points)] | points.approached),

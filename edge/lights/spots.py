@@ -33,6 +33,7 @@ _RING_SAMPLES = 18
 _RINGS = np.array([[2.4], [3.5]]) * np.exp(2j * np.pi * np.arange(_RING_SAMPLES) / _RING_SAMPLES)
 _LEAST_HALO, _LEAST_HALOED_PEAK = 4, 70  # luma
 _GLOW_PX, _MOST_GLOWING, _LEAST_BURNT_PX = 16, 6, 4
+_SKY_RANK = 8  # of 25 samples over that window
 _GLOW_TAPER = cv2.createHanningWindow((2 * _GLOW_PX + 1,) * 2, cv2.CV_32F) ** 0.5
 
 
@@ -128,7 +129,9 @@ def _log_glow(luma: Pixels, places: Floats, burnt_px: Floats) -> Floats:
     for row in np.argsort(-burnt_px)[:_MOST_GLOWING].tolist():
         if burnt_px[row] >= _LEAST_BURNT_PX:
             around = cv2.getRectSubPix(luma, _GLOW_TAPER.shape, places[row].tolist())
-            logs[row] = np.log((_LINEAR[around] * _GLOW_TAPER).sum()) / _GLOW_POWER
+            sky = _LINEAR[np.sort(around[::8, ::8], axis=None)[_SKY_RANK]]
+            glow = ((_LINEAR[around] - sky).clip(0) * _GLOW_TAPER).sum()
+            logs[row] = np.log(glow + 1e-9) / _GLOW_POWER
     return logs
 
 
