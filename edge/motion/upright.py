@@ -14,6 +14,12 @@ _WEIGHTS = np.array([
     [0.44, 0.56, 0.37],
     [-1.74, -1.69, -0.43],
 ])  # fmt: skip
+_MIRROR_SIZE, _LEAST_APART_ROWS, _LEAST_MIRRORED_ROWS = (72, 48), 5, 10
+_DETAIL_COLUMNS = 13  # anything wider, as a tilted horizon is, can match by chance
+# A correlation that few pictures without a reflection reach, and one that none does.
+_CHANCE_LIKENESS, _SURE_LIKENESS = 0.4, 0.6
+_MIRROR_WEIGHT = 6.0
+_FAINTEST_MIRROR = 1.0  # in log contrast; beyond it one side is blank
 
 
 def top_less_bottom(grey: Pixels) -> Floats:
@@ -28,5 +34,29 @@ def top_less_bottom(grey: Pixels) -> Floats:
     return differences
 
 
+def _mirror(grey: Pixels) -> tuple[float, float]:
+    """About the row that best mirrors the picture: how well, and the upper side's log contrast."""
+    small = cv2.resize(grey, _MIRROR_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+    # Slopes down the picture change sign in a mirror, and those of a mast or a wall do not.
+    slopes = cv2.Sobel(cv2.GaussianBlur(small, (0, 0), 1), -1, 0, 1)
+    slopes -= cv2.blur(slopes, (_DETAIL_COLUMNS, 1))
+    products = slopes @ slopes.T
+    upper, lower = np.triu_indices(len(slopes), _LEAST_APART_ROWS)
+    shared, above, below = (
+        np.bincount(upper + lower, products[first, second])
+        for first, second in ((upper, lower), (upper, upper), (lower, lower))
+    )
+    likeness = -shared / np.sqrt(above * below + 1)
+    likeness[np.bincount(upper + lower) < _LEAST_MIRRORED_ROWS] = 0
+    best = likeness.argmax()
+    return float(likeness[best]), float(np.log((above[best] + 1) / (below[best] + 1)) / 2)
+
+
 def upright_log_odds(grey: Pixels) -> float:
-    return float((top_less_bottom(grey) * _WEIGHTS).sum())
+    """Calm water looks much like the sky and banks that it mirrors, but is always the fainter."""
+    likeness, log_contrast = _mirror(grey)
+    mirrored = min(max((likeness - _CHANCE_LIKENESS) / (_SURE_LIKENESS - _CHANCE_LIKENESS), 0), 1)
+    by_bands = float((top_less_bottom(grey) * _WEIGHTS).sum())
+    if abs(log_contrast) > _FAINTEST_MIRROR:
+        return by_bands
+    return by_bands + mirrored * _MIRROR_WEIGHT * log_contrast
