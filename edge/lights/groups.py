@@ -17,6 +17,7 @@ from edge.messages.tracks import LightColour
 _REACH_RAD = math.radians(0.9)
 _LEAST_REACH_RAD, _MOST_REACH_RAD = math.radians(0.5), math.radians(4.0)
 _SAME_RATE_RAD_PER_S = 0.004
+_SAME_GROWTH_PER_S = 0.008
 _TWIN_REACH, _TWIN_RATE_RAD_PER_S = 2.2, 0.0007
 _TWIN_LOG_FLUX, _LEAST_TWIN_LOG_FLUX = 0.8, 0.0
 _LEAST_SPREAD_PX = 8
@@ -110,8 +111,7 @@ class Grouper:
         self._keys = itertools.count(1)
         self._readings: dict[int, _Reading] = {}
 
-    @staticmethod
-    def _linked(points: Points, rows: Ints, focal_px: float) -> Mask:
+    def _linked(self, points: Points, rows: Ints, focal_px: float) -> Mask:
         places, rates = as_complex(points.places[rows]), as_complex(points.velocities[rows])
         reach = _REACH_RAD * np.exp((points.log_flux[rows, None] + points.log_flux[rows]) / 4)
         reach_px = reach.clip(_LEAST_REACH_RAD, _MOST_REACH_RAD) * focal_px
@@ -123,23 +123,31 @@ class Grouper:
         # A ship's two masthead lights are far apart, but are equal lamps, and keep company closely.
         unlike_flux = np.abs(points.log_flux[rows, None] - points.log_flux[rows])
         twins = (unlike_flux < _TWIN_LOG_FLUX) & (apart_px < _TWIN_REACH * reach_px)
-        twins &= np.abs(rates[:, None] - rates) < _TWIN_RATE_RAD_PER_S * focal_px + 0.02 * apart_px
+        twins &= np.abs(rates[:, None] - rates) < _TWIN_RATE_RAD_PER_S * focal_px + 0.01 * apart_px
         twins &= points.log_flux[rows] > _LEAST_TWIN_LOG_FLUX
         flashing = points.period_s[rows] > 0
         linked: Mask = np.where(together, apart_px < 1.6 * reach_px, (apart_px < reach_px) & alike)
         linked |= twins & twins.T
         linked &= flashing[:, None] == flashing
-        return linked
+        return linked & self._close_alike(points.group[rows], np.where(linked, apart_px, np.inf))
+
+    def _close_alike(self, keys: Ints, linked_px: Floats) -> Mask:
+        """A vessel that closes is not taken into one that does not, however near they seem."""
+        # A new light goes with its nearest neighbour, so that it cannot join the two either.
+        to_known_px = np.where(keys > 0, linked_px, np.inf)
+        keys = np.where(np.isfinite(to_known_px.min(axis=1)), keys[to_known_px.argmin(axis=1)], 0)
+        readings = [self._readings.get(key) for key in keys.tolist()]
+        growths = np.array([reading.growth_per_s if reading else 0 for reading in readings])
+        alike: Mask = np.abs(growths[:, None] - growths) < _SAME_GROWTH_PER_S
+        return alike
 
     def regroup(
         self, points: Points, sorted_: Sorted, focal_px: float, monochrome: bool, time_s: float
     ) -> None:
         points.group[~sorted_.listed] = 0
         listed = np.flatnonzero(sorted_.listed)
+        labels = _labels(self._linked(points, listed, focal_px)) if len(listed) else listed
         self._readings = {}
-        if not len(listed):
-            return
-        labels = _labels(self._linked(points, listed, focal_px))
         # Rows are in order of age, so when a group splits, its oldest light keeps its key.
         for label in sorted(set(labels.tolist())):
             rows = listed[labels == label]
