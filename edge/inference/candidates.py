@@ -23,6 +23,8 @@ _MOST_RESIZED = 1.6
 _MOST_SWING, _ROLL_SLACK = 0.12, 0.012
 # So that old looks fade. A look at an object that has grown counts as much as all before it.
 _LEAST_WEIGHT, _GROWN = 0.25, 1.35
+# A box with a side changed by more than this, and a pixel, is not the one that was corrected.
+_REDRAWN_SHARE = 0.12
 
 
 @dataclass(eq=False)
@@ -38,7 +40,7 @@ class Candidate:
     swept: bool = False  # the sweep found it, and the detector has not
     looks: int = 0
     looked_s: float = 0.0
-    looked_size: float = 1.0
+    looked_sides: Floats = field(default_factory=lambda: np.ones(2))
     odds: Floats = field(default_factory=lambda: np.zeros(2))
     kind_chances: Floats = field(default_factory=lambda: np.zeros(len(MODEL_KINDS)))
     correction: Floats = field(default_factory=lambda: np.zeros(4))  # in widths and heights
@@ -49,7 +51,10 @@ class Candidate:
 
     @property
     def resized(self) -> bool:
-        return not 1 / _GROWN < self.sides.max() / self.looked_size < _GROWN
+        return not 1 / _GROWN < self.sides.max() / self.looked_sides.max() < _GROWN
+
+    def differs_from_last_look(self, sides: Floats) -> bool:
+        return bool((np.abs(sides - self.looked_sides) > _REDRAWN_SHARE * sides + 1).any())
 
     def weighed_score(self, weighing: Weighing) -> float:
         """The detector's score flickers, so its usual one counts as much as its last."""
@@ -67,8 +72,11 @@ class Candidate:
         correction = (opinion.box - asked_box) / np.tile(sides, 2)
         self.odds += weight * (opinion.odds - self.odds)
         self.kind_chances += weight * (opinion.kind_chances - self.kind_chances)
-        self.correction += weight * (correction - self.correction)
-        self.looked_s, self.looked_size = time_s, float(sides.max())
+        if self.differs_from_last_look(sides):
+            self.correction = correction
+        else:
+            self.correction += weight * (correction - self.correction)
+        self.looked_s, self.looked_sides = time_s, sides
 
 
 def patches(picture: Picture, boxes: Floats) -> Floats:

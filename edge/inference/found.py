@@ -11,7 +11,7 @@ from edge.kinds import KINDS
 LOWEST_SCORE, MOST_BOXES = 0.02, 300
 _MOST_CANDIDATES = 1000
 _SAILBOAT = KINDS.index("sailboat")  # whose box is mostly air
-_SAME_IOU, _VOTING_IOU = 0.45, 0.6
+SAME_IOU, VOTING_IOU = 0.45, 0.6
 
 
 class Found(NamedTuple):
@@ -51,17 +51,17 @@ def without_doubles(found: Found) -> Found:
         overlap[0] = 1
         # A part of a vessel, or it and a neighbour. A small boat before a ship is neither.
         nested = (common > 0.85 * np.minimum(area, area[0])) & (overlap > 0.2)
-        votes = weights[open_] * (overlap > _VOTING_IOU)
+        votes = weights[open_] * (overlap > VOTING_IOU)
         kept.append(best)
         placed.append(votes @ rivals / votes.sum())
-        open_ = open_[(overlap < _SAME_IOU) & ~nested]
+        open_ = open_[(overlap < SAME_IOU) & ~nested]
     return found.only(np.array(kept, int))._replace(boxes=np.reshape(placed, (-1, 4)))
 
 
 def unduplicated(found: Found) -> Ints:
     """The rows, strongest first, that no stronger box covers."""
     order = np.argsort(-found.scores, kind="stable")
-    covered = np.triu(geometry.iou(found.boxes[order], found.boxes[order]) > _VOTING_IOU, 1)
+    covered = np.triu(geometry.iou(found.boxes[order], found.boxes[order]) > VOTING_IOU, 1)
     return order[~covered.any(axis=0)]
 
 

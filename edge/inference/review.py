@@ -21,7 +21,7 @@ from edge.messages.picture import Picture
 LOWEST_CANDIDATE_SCORE, _MOST_CANDIDATES = 0.05, 48
 # A box of this score may soon be a track, so it is judged before anything else is done.
 _PRESSING_SCORE = 0.4
-# It has seen no real thermal vessel, and takes a small grey one for surf.
+# It has seen no real thermal vessel, so it may confirm a smaller grey box but not doubt one.
 _LEAST_COLOURLESS_PX = 48
 # An object is looked at a few times while its verdict is close, and then ever more seldom.
 _CLOSE_ODDS, _LOOKS_TO_SETTLE = 1.5, 3
@@ -42,7 +42,10 @@ class Question(NamedTuple):
 
 class Review:
     def __init__(self, weighing: Weighing, patient: bool = True) -> None:
-        """If `patient`, a weak box must show twice to earn a look: a wave's crest does not last."""
+        """If `patient`, a weak box must show twice to earn a look: a wave's crest does not last.
+
+        If not, a box is also looked at again as soon as the detector draws it differently.
+        """
         self._weighing, self._patient = weighing, patient
         self._candidates = Candidates()
         self._seen: list[Candidate] = []
@@ -56,8 +59,6 @@ class Review:
         # The second look knows only vessels. It has nothing to say of a person or an obstacle.
         eligible = (found.scores > LOWEST_CANDIDATE_SCORE) & (found.kinds < len(MODEL_KINDS))
         self._colourless = is_colourless(picture)
-        if self._colourless:
-            eligible &= geometry.sizes(found.boxes).max(axis=1) >= _LEAST_COLOURLESS_PX
         rows = np.flatnonzero(eligible)[:_MOST_CANDIDATES]
         self._followed, self._others = found.only(rows), found.without(rows)
         self._seen = self._candidates.follow(picture, *self._followed[:2], time_s)
@@ -93,6 +94,9 @@ class Review:
                 return 2 + candidate.score
             return candidate.score * (candidate.sightings > 1 or not self._patient)
         matters = max(candidate.score, candidate.weighed_score(self._weighing))
+        redrawn = candidate.differs_from_last_look(candidate.sides)
+        if redrawn and not self._patient and matters > _PRESSING_SCORE:
+            return 1 + matters
         close = abs(candidate.verdict(self._weighing)) < _CLOSE_ODDS
         unsettled = (close and candidate.looks < _LOOKS_TO_SETTLE) or candidate.resized
         waited_s = time_s - candidate.looked_s
@@ -121,7 +125,7 @@ class Review:
                 window = window_round(candidate.box)
                 tile = cut_tile(picture, window, candidate.box)
                 asked.append(Question(tile, window, time_s, candidate, candidate.box, urgency))
-        sweep_due = time_s - self._swept_s > _SWEEP_EVERY_S and not self._colourless
+        sweep_due = time_s - self._swept_s > _SWEEP_EVERY_S
         if line and sweep_due and len(asked) < spare:
             self._swept_s = time_s
             window = self._sweep_window(picture, line, picture.width / strip_size(picture.width)[0])
@@ -153,4 +157,8 @@ class Review:
             kinds=np.full(len(swept), VESSEL),
         )
         found = joined([self._followed, finds, self._others])
-        return weighed(found, self._seen + swept, self._weighing, picture.box)
+        reviewed = weighed(found, self._seen + swept, self._weighing, picture.box)
+        if self._colourless:
+            small = geometry.sizes(reviewed.found.boxes).max(axis=1) < _LEAST_COLOURLESS_PX
+            reviewed.judged[small & (reviewed.judged < 0)] = np.nan
+        return reviewed

@@ -8,15 +8,15 @@ from edge.messages.picture import Picture
 PATCH_PX, PATCHES = 14, 7
 TILE_PX = PATCH_PX * PATCHES
 # A tile shows a candidate with this much round it, so that a tower is seen to stand on a bridge.
-_CONTEXT, _MARGIN_PX = np.array([1.5, 1.6]), 22.0
+CONTEXT, MARGIN_PX = np.array([1.5, 1.6]), 22.0
 # A long hull is squeezed to fill the tile, which sharpens its waterline, but only this far.
-_MOST_STRETCH = 2.2
+MOST_STRETCH = 2.2
 
 
 def window_round(box: Floats) -> Floats:
     """The part of the frame that a candidate's tile shows."""
-    size = (box[2:] - box[:2]) * _CONTEXT + _MARGIN_PX
-    size = np.maximum(size, size.max() / _MOST_STRETCH)
+    size = (box[2:] - box[:2]) * CONTEXT + MARGIN_PX
+    size = np.maximum(size, size.max() / MOST_STRETCH)
     centre = (box[:2] + box[2:]) / 2
     return np.concatenate([centre - size / 2, centre + size / 2])
 

@@ -90,15 +90,26 @@ def test_a_doubt_is_looked_into_again_and_can_be_overturned():
     assert later[6][0].judged[0] > 0 and sum(len(questions) for _, questions in later) <= 5
 
 
+def test_a_box_that_is_drawn_anew_does_not_keep_the_correction_of_the_old_one():
+    review, hull_alone = Review(WEIGHING, False), (400, 157, 450, 180)
+    for time_s, box in ((0, hull_alone), (0.03, BOAT)):
+        result, _ = searched(review, [box], [0.8], time_s, lambda _: opinion(BOAT, 6))
+        assert result.found.boxes[0] == pytest.approx(BOAT)
+
+
 def test_a_weak_box_must_last_to_earn_a_look():
     review = Review(WEIGHING)
     assert [len(searched(review, [BOAT], [0.2], time_s)[1]) for time_s in (0, 0.2)] == [0, 1]
 
 
-def test_a_small_box_in_a_grey_picture_is_not_judged():
+def test_a_small_box_in_a_grey_picture_is_not_doubted():
     grey, speck = SCENERY[..., :1].repeat(3, 2), (200, 150, 220, 160)
     result, _ = searched(Review(WEIGHING), [ROCK, speck], [0.8, 0.7], 0, rock_and_boat, grey)
-    assert np.isnan(result.judged).tolist() == [True, False] and result.found.scores[0] == 0.7
+    tracked = result.for_tracking(0.1)
+    assert dict(zip(tracked.found.scores, np.isnan(tracked.judged), strict=True)) == {
+        0.8: False,
+        0.7: True,
+    }
 
 
 def test_white_hot_and_black_hot_are_shown_alike(boat_at_sea):

@@ -18,9 +18,6 @@ from tools.training.loss import imitation_loss  # noqa: E402
 from tools.training.networks.detector import Detector  # noqa: E402
 from tools.training.networks.litae import SHAPES, LiTae, ada_loss  # noqa: E402
 from tools.training.networks.rcdn import Rcdn  # noqa: E402
-from tools.training.second_look.examples import NO_BOX  # noqa: E402
-from tools.training.second_look.head import Head, head_loss  # noqa: E402
-from tools.training.second_look.shipping import MarkedHead  # noqa: E402
 
 
 def millions(network):
@@ -43,28 +40,6 @@ def test_the_papers_networks_build_at_their_sizes():
     network = LiTae(SHAPES["paper"]).eval()
     assert network(torch.zeros(1, 224, 224, 3)).shape == (1, 512)
     assert 17 < millions(network) < 20 and 1.9 < millions(Detector("rcdn")) < 2.3
-
-
-def test_the_head_learns_verdicts_and_edges_and_reads_the_marked_box():
-    torch.manual_seed(0)
-    head, true = Head(), torch.arange(8) % 2 == 0
-    tokens, candidate = torch.randn(8, 50, 1152), torch.tensor([14, 28, 84, 70]).repeat(8, 1) / 98
-    vessel = torch.where(
-        true[:, None], candidate + torch.tensor([0, 0, 0, -0.1]), torch.tensor(NO_BOX)
-    )
-    batch = {"candidate": candidate, "vessel": vessel, "kind_bits": torch.full((8,), 4)}
-    batch |= {"boxes": vessel[:, None], "doubtful": torch.tensor(NO_BOX).repeat(8, 1, 1)}
-    optimiser = torch.optim.Adam(head.parameters(), 1e-3)
-    for _ in range(40):
-        optimiser.zero_grad()
-        sum(head_loss(head(tokens, candidate), batch).values()).backward()
-        optimiser.step()
-    reading = head.eval()(tokens, candidate)
-    assert ((reading.odds[:, 0] > 0) == true).all() and (reading.kinds[true].argmax(1) == 2).all()
-    assert (reading.box - vessel)[true].abs().max() < 0.03
-    marks = torch.zeros(1, 1, 98, 98)
-    marks[..., 28:70, 14:84] = 1
-    assert torch.allclose(MarkedHead(head)(tokens[:1], marks)[2], reading.box[:1], atol=1e-4)
 
 
 def test_a_detector_differs_least_from_a_teacher_that_is_itself():

@@ -31,17 +31,17 @@ from tools.training.data.stills import (
     load_yolo_set,
 )
 from tools.training.data.teacher import label_boats
-from tools.training.data.water import label_water
+from tools.training.data.water import label_clutter_water, label_water
+from tools.training.distilling import Classroom, SecondLookPupil, Teacher, distil
 from tools.training.evaluation import average_precisions, outcomes
 from tools.training.foundation import Foundation
 from tools.training.loop import Schedule
 from tools.training.networks.detector import BACKBONES
 from tools.training.networks.litae import SHAPES
-from tools.training.second_look.cache import ENCODER_FILE, fill_cache
-from tools.training.second_look.fitting import HEAD_FILE, load_head, train_head
+from tools.training.second_look.network import SecondLookNetwork
 from tools.training.second_look.shipping import ship_second_look
 from tools.training.shipping import RANGE_SAMPLES, ship_detector
-from tools.training.train_detector import starting_network, train_detector
+from tools.training.train_detector import Pupil, starting_network, train_detector
 from tools.training.train_embedder import ship_embedder, train_embedder
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -93,6 +93,14 @@ def label_far_boats_command(model: Path, stills: Path) -> None:
     label_far_boats(stills, detector, sources.FAR_BOATS_FILE)
 
 
+@main.command("label-clutter-water")
+@_stills
+def label_clutter_water_command(stills: Path) -> None:
+    """Model-label the water in the vessel-free pictures, with the shipped detector."""
+    detector = open_model(DetectorSettings(), "onnxruntime")
+    label_clutter_water(stills, detector, sources.CLUTTER_WATER_FILE)
+
+
 @main.command()
 @click.argument("folder", type=_OUT)
 @_stills
@@ -101,16 +109,21 @@ def label_far_boats_command(model: Path, stills: Path) -> None:
 @_dino
 @click.option("--backbone", type=click.Choice(list(BACKBONES)), default="mobilenet")
 @click.option("--teacher", type=_FILE, help="A checkpoint to distil from.")
-@click.option("--neck", type=_FILE, help="A checkpoint whose neck and head to begin with.")
+@click.option(
+    "--neck", type=_FILE, help="A checkpoint whose weights to begin with, where they fit."
+)
+@click.option("--light", is_flag=True, help="A cheaper neck and head than RCDN's.")
 @click.option("--rate", default=Schedule.learning_rate, show_default=True)
 @click.option("--compile", "compiled", is_flag=True, help="Faster steps after a slow start.")
 def detector(
     folder: Path, stills: Path, minutes: float, backbone: str, dino: Foundation | None,
-    start: Path | None, teacher: Path | None, neck: Path | None, rate: float, compiled: bool,
+    start: Path | None, teacher: Path | None, neck: Path | None, light: bool, rate: float,
+    compiled: bool,
 ) -> None:  # fmt: skip
     """Train a detector in FOLDER. Run it again to resume."""
-    begun = load_detector(start) if start else (starting_network(backbone, neck or teacher), 0)
-    samples = partial(make_taught_sample if teacher else make_sample, sources.load_library(stills))
+    lender = neck or teacher
+    begun = load_detector(start) if start else (starting_network(backbone, light, lender), 0)
+    samples = partial(make_sample, sources.load_library(stills))
     schedule = Schedule(minutes=minutes, learning_rate=rate, seed=begun[1])
     train_detector(begun, samples, schedule, folder, teacher=teacher, dino=dino, compiled=compiled)
 
@@ -141,37 +154,44 @@ def ship_detector_command(checkpoint: Path, out: Path, stills: Path) -> None:
     click.echo(_scored(out, held_out))
 
 
-@main.command("second-look")
+@main.command("distil")
+@click.argument("teacher", type=_FILE)
 @click.argument("folder", type=_OUT)
 @_stills
 @_minutes
-@_start
-@click.option("--tiles", default=50, show_default=True, help="Thousands, at 60 MB each.")
-@click.option("--proposer", "proposers", type=_FILE, multiple=True, default=[DEFAULT_MODEL])
-def second_look(
+@click.option("--detector", "start", type=_FILE, default=DEFAULT_MODEL.with_suffix(".pt"))
+@click.option("--second-look", type=_FILE, help="A checkpoint to go on from.")
+@click.option("--proposer", "proposers", type=_FILE, multiple=True, help="A weaker detector.")
+def distil_command(
+    teacher: Path,
     folder: Path,
     stills: Path,
     minutes: float,
-    start: Path | None,
-    tiles: int,
+    start: Path,
+    second_look: Path | None,
     proposers: list[Path],
 ) -> None:
-    """Cache DINOv2's tokens in FOLDER, and train the head on them. Run it again to resume."""
-    models = [open_model(DetectorSettings(model=path), "openvino") for path in proposers]
-    fill_cache(sources.load_library(stills), models, tiles, folder)
-    critic = train_head(folder, Schedule(minutes / 10), folder / "critic")
-    train_head(folder, Schedule(minutes), folder, start or critic, critic)
+    """Train the detector and the second look on TEACHER's answers. Run it again to resume."""
+    guide, (network, seen) = Teacher(load_detector(teacher)[0]), load_detector(start)
+    looker = SecondLookNetwork.load(second_look) if second_look else SecondLookNetwork()
+    pupils: dict[str, Pupil | SecondLookPupil] = {
+        "detector": Pupil(network, seen, guide.width),
+        "second_look": SecondLookPupil(looker, guide.width),
+    }
+    weaker = [load_detector(path)[0] for path in proposers]
+    samples = partial(make_taught_sample, sources.load_library(stills))
+    distil(Classroom(pupils), guide, weaker, samples, Schedule(minutes, 1e-3, seen), folder)
 
 
 @main.command("ship-second-look")
-@click.argument("folder", type=_FOLDER)
+@click.argument("checkpoint", type=_FILE)
 @click.argument("out", type=_OUT)
 @_stills
-def ship_second_look_command(folder: Path, out: Path, stills: Path) -> None:
+def ship_second_look_command(checkpoint: Path, out: Path, stills: Path) -> None:
     """Write OUT, an .onnx file, and how to weigh it against the shipped detector."""
     held_out = sources.held_out_stills(stills, (*CAMERA_SETS, *VESSEL_FREE_SETS))
-    model, head = open_model(DetectorSettings(), "onnxruntime"), load_head(folder / HEAD_FILE)
-    ship_second_look(folder / ENCODER_FILE, head, model, held_out, out)
+    samples = partial(make_taught_sample, sources.load_library(stills))
+    ship_second_look(checkpoint, open_model(DetectorSettings(), "openvino"), samples, held_out, out)
 
 
 @main.command()

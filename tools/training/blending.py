@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tools.training.checkpoints import load_detector, save_network
+from tools.training.checkpoints import load_detector, save_detector
 from tools.training.progress import shown
 from tools.training.train_detector import SampleMaker, batch_maker
 
@@ -30,4 +30,4 @@ def blend(shares: dict[Path, float], make_sample: SampleMaker, out: Path) -> Non
                 layer.momentum = None
         for _ in shown(range(_BATCHES), "Blending"):
             network(torch.from_numpy(make(rng)["images"]))
-    save_network(network, out, backbone=network.backbone_name, samples=max(samples))
+    save_detector(network, out, max(samples))

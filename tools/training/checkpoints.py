@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor
 
 from tools.training.networks.detector import Detector
 
@@ -15,15 +15,20 @@ def save_atomically(state: dict[str, Any], path: Path) -> None:
     partial.replace(path)
 
 
-def save_network(network: nn.Module, path: Path, **facts: object) -> None:
+def save_weights(weights: dict[str, Tensor], path: Path, **facts: object) -> None:
     # Batch norm's statistics of raw pixel levels would overflow a half float.
-    weights = {k: (v.half() if v.dim() > 1 else v).cpu() for k, v in network.state_dict().items()}
-    save_atomically({"format": 1, "weights": weights, **facts}, path)
+    halved = {name: (w.half() if w.dim() > 1 else w).cpu() for name, w in weights.items()}
+    save_atomically({"format": 1, "weights": halved, **facts}, path)
+
+
+def save_detector(network: Detector, path: Path, samples: int) -> None:
+    shape = {"backbone": network.backbone_name, "light": network.light}
+    save_weights(network.state_dict(), path, **shape, samples=samples)
 
 
 def load_detector(path: Path) -> tuple[Detector, int]:
     """The network, and how many samples it has been trained on."""
     state = torch.load(path, map_location="cpu")
-    network = Detector(state["backbone"])
+    network = Detector(state["backbone"], state.get("light", False))
     network.load_state_dict(state["weights"])
     return network.eval(), state["samples"]

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from tools.training.batches import DEVICE, BatchMaker, batches
 from tools.training.checkpoints import save_atomically
 from tools.training.gradients import Gradients, Losses
-from tools.training.networks.dino import Dino
+from tools.training.networks.teacher import TeacherBackbone
 
 _Network = TypeVar("_Network", bound=nn.Module)
 STATE_FILE = "state.pt"
@@ -40,7 +40,7 @@ class Schedule:
 
 
 def _optimiser(network: nn.Module) -> torch.optim.AdamW:
-    encoders = [module for module in network.modules() if isinstance(module, Dino)]
+    encoders = [module.dino for module in network.modules() if isinstance(module, TeacherBackbone)]
     pretrained = {parameter for encoder in encoders for parameter in encoder.parameters()}
     groups = [
         {

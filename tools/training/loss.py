@@ -40,7 +40,7 @@ def stacked(samples: list[Sample]) -> dict[str, NDArray[np.generic]]:
 
 
 @cache
-def _cells(height: int, width: int) -> Tensor:
+def cells_of(height: int, width: int) -> Tensor:
     return torch.as_tensor(cell_grid(height, width), device=DEVICE)
 
 
@@ -49,9 +49,23 @@ def _area(sides: Tensor) -> Tensor:
     return sides[..., 0] * sides[..., 1]
 
 
-def box_iou(a: Tensor, b: Tensor) -> Tensor:
+def _common(a: Tensor, b: Tensor) -> Tensor:
     sides = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])
-    common = _area(sides.clamp(min=0))
+    return _area(sides.clamp(min=0))
+
+
+def share_inside(a: Tensor, b: Tensor) -> Tensor:
+    """How much of `a` lies in `b`."""
+    return _common(a, b) / (_area(a[..., 2:] - a[..., :2]) + 1e-6)
+
+
+def picked(table: Tensor, rows: Tensor) -> Tensor:
+    """Some rows of each picture's table."""
+    return table.take_along_dim(rows[..., None], 1)
+
+
+def box_iou(a: Tensor, b: Tensor) -> Tensor:
+    common = _common(a, b)
     areas = _area(a[..., 2:] - a[..., :2]) + _area(b[..., 2:] - b[..., :2])
     return common / (areas - common + 1e-6)
 
@@ -62,7 +76,7 @@ def _centre_penalty(a: Tensor, b: Tensor) -> Tensor:
     return apart.square().sum(-1) / (hull.square().sum(-1) + 1e-6)
 
 
-def _boxes(cells: Tensor, edges: Tensor) -> Tensor:
+def cell_boxes(cells: Tensor, edges: Tensor) -> Tensor:
     bins = torch.arange(BINS, device=edges.device)
     reach = (torch.unflatten(edges, -1, (4, BINS)).softmax(-1) * bins).sum(-1) * cells[..., 2:]
     return torch.cat([cells[..., :2] - reach[..., :2], cells[..., :2] + reach[..., 2:]], -1)
@@ -97,27 +111,27 @@ def _edge_loss(cells: Tensor, edges: Tensor, boxes: Tensor) -> Tensor:
     return -(shares * torch.unflatten(edges, -1, (4, BINS)).log_softmax(-1)).sum(-1).mean(-1)
 
 
-def kind_loss(logits: Tensor, kind_bits: Tensor) -> Tensor:
-    """A label names the kinds it might be, and any of them is right."""
+def allowed_kinds(logits: Tensor, kind_bits: Tensor) -> Tensor:
+    """A label names the kinds it might be. The others' logits become minus infinity."""
     allowed = (kind_bits[..., None] >> torch.arange(len(MODEL_KINDS), device=logits.device)) & 1
-    return -logits.log_softmax(-1).masked_fill(allowed == 0, -torch.inf).logsumexp(-1)
+    return logits.masked_fill(allowed == 0, -torch.inf)
+
+
+def kind_loss(logits: Tensor, kind_bits: Tensor) -> Tensor:
+    return -allowed_kinds(logits.log_softmax(-1), kind_bits).logsumexp(-1)
 
 
 def detection_loss(answer: Answer, batch: Batch) -> dict[str, Tensor]:
     """The weighted terms, to be summed."""
     classes, entropy = answer.classes.float(), functional.binary_cross_entropy_with_logits
-    cells, edges = _cells(*batch["images"].shape[1:3]), answer.edges.float()
-    guesses = _boxes(cells, edges.detach())
+    cells, edges = cells_of(*batch["images"].shape[1:3]), answer.edges.float()
+    guesses = cell_boxes(cells, edges.detach())
     owner, wanted = assign(cells, guesses, classes[..., 0].sigmoid(), batch["boxes"])
     counted, total = (wanted > 0) | ~batch["excused"], wanted.sum().clamp(min=len(wanted))
     weight, active = (wanted / total).topk(min(len(cells), _CELLS_PER_VESSEL * _MOST_VESSELS))
-
-    def picked(table: Tensor, rows: Tensor) -> Tensor:
-        return table.take_along_dim(rows[..., None], 1)
-
     owner, at, edges = owner.gather(1, active), cells[active], picked(edges, active)
     truth, kinds = picked(batch["boxes"], owner), batch["kinds"].gather(1, owner)
-    guesses, water = _boxes(at, edges), batch["water"] / 255
+    guesses, water = cell_boxes(at, edges), batch["water"] / 255
     terms = {
         "presence": entropy(classes[..., 0], wanted, counted.float(), reduction="sum") / total,
         "box": ((1 - box_iou(guesses, truth) + _centre_penalty(guesses, truth)) * weight).sum(),
@@ -139,11 +153,11 @@ def imitation_loss(answer: Answer, teacher: Answer, images: Tensor) -> dict[str,
     """A better detector's presence, boxes, kinds and water, cell by cell. It needs no labels."""
     classes, edges = answer.classes.float(), answer.edges.float()
     taught_classes, taught_edges = teacher.classes.float(), teacher.edges.float()
-    cells, entropy = _cells(*images.shape[1:3]), functional.binary_cross_entropy_with_logits
+    cells, entropy = cells_of(*images.shape[1:3]), functional.binary_cross_entropy_with_logits
     wanted = taught_classes[..., 0].sigmoid()
     total = wanted.sum().clamp(min=len(wanted))
     weight = wanted * (wanted > _LEAST_IMITATED) / total
-    ours, theirs = _boxes(cells, edges), _boxes(cells, taught_edges)
+    ours, theirs = cell_boxes(cells, edges), cell_boxes(cells, taught_edges)
 
     def surprise(logits: Tensor, taught: Tensor) -> Tensor:
         return -(taught.softmax(-1) * logits.log_softmax(-1)).sum(-1)

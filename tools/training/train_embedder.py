@@ -14,7 +14,7 @@ from edge.inference.appearance import CROP_SIZE, Embedder
 from edge.tracking.appearance import SAME_VESSEL
 from tools.training import foundation
 from tools.training.batches import DEVICE, ON_GPU, Batch
-from tools.training.checkpoints import save_network
+from tools.training.checkpoints import save_weights
 from tools.training.data.identities import views
 from tools.training.export import export_network, quantise
 from tools.training.gradients import mixed_precision
@@ -84,7 +84,7 @@ def train_embedder(
         return terms
 
     def publish(averaged: nn.Module, steps: int) -> None:
-        save_network(averaged, folder / "litae.pt", shape=shape, steps=steps)
+        save_weights(averaged.state_dict(), folder / "litae.pt", shape=shape, steps=steps)
 
     train(
         network, lambda rng: {"images": views(rng, crops, _IDENTITIES, _VIEWS)}, losses,

@@ -29,6 +29,7 @@ from tools.training.progress import shown
 _MODEL_LABELS = Path(__file__).parent.parent / "model_labels"
 TEACHER_FILE, WATER_FILE = _MODEL_LABELS / "boats.json", _MODEL_LABELS / "water.npz"
 OUTLINE_FILE, FAR_BOATS_FILE = _MODEL_LABELS / "outlines.npz", _MODEL_LABELS / "far_boats.json"
+CLUTTER_WATER_FILE = _MODEL_LABELS / "clutter_water.npz"
 _LEAST_TEXTURE_ROWS = 36
 _Boxes = dict[str, list[list[float]]]
 
@@ -70,7 +71,7 @@ def _excuse_boats_ashore(still: Still, wetness: Pixels) -> None:
 @cache
 def _model_labels() -> tuple[_Boxes, dict[str, Pixels], _Boxes]:
     teacher, far_boats = (json.loads(path.read_text()) for path in (TEACHER_FILE, FAR_BOATS_FILE))
-    return teacher, dict(np.load(WATER_FILE)), far_boats
+    return teacher, {**np.load(WATER_FILE), **np.load(CLUTTER_WATER_FILE)}, far_boats
 
 
 def _completed_set(folder: Path, held_out: bool) -> list[Still]:
@@ -88,6 +89,12 @@ def held_out_stills(stills_folder: Path, sets: tuple[str, ...] = CAMERA_SETS) ->
     return [still for name in sets for still in _completed_set(stills_folder / name, True)]
 
 
+def _read(photos: list[Photo]) -> None:
+    """Now, so that the processes which make batches share one copy."""
+    with ThreadPoolExecutor() as readers:
+        list(readers.map(lambda photo: photo.levels, photos))
+
+
 def load_library(stills_folder: Path) -> Library:
     library, wetness = Library(), _model_labels()[1]
     for name in shown(
@@ -98,9 +105,7 @@ def load_library(stills_folder: Path) -> Library:
             mask = np.zeros((1, 1), np.uint8) if name in DRY_SETS else drawn_mask(still)
             exact = mask is not None
             photos.append(Photo(still, mask if exact else wetness[still.key], exact))
-        # Read now, so that the processes which make batches share one copy.
-        with ThreadPoolExecutor() as readers:
-            list(readers.map(lambda photo: photo.levels, photos))
+        _read(photos)
         if name in (*CLOSE_UP_SETS, "waterline", "scenery_sea"):
             for photo in photos:
                 _harvest(photo, library)
@@ -110,6 +115,7 @@ def load_library(stills_folder: Path) -> Library:
         stills = _completed_set(stills_folder / name, False)
         for still in stills if name in UNLABELLED_SETS else []:
             still.doubtful = np.array([[0.0, 0.0, 1.0, 1.0]])
-        library.photos[name] = [Photo(still) for still in stills]
+        library.photos[name] = [Photo(still, wetness.get(still.key)) for still in stills]
+        _read(library.photos[name])
     library.cutouts = load_cutouts(stills_folder, OUTLINE_FILE)
     return library

@@ -10,7 +10,7 @@ from edge.geometry.arrays import Floats, Pixels
 from tools.training.data.sample import Sample
 from tools.training.data.stills import STRETCH, Still
 
-_PICTURES_IN_MEMORY = 8000
+_PICTURES_IN_MEMORY = 12_000
 
 
 @lru_cache(maxsize=_PICTURES_IN_MEMORY)

@@ -36,6 +36,13 @@ _VESSEL_FREE = {
     "streets": 0.08,
     "thermal_surf": 0.03,
 }
+_CLUTTERED_WATER = {
+    "open_sea": 0.27,
+    "bridges": 0.25,
+    "coasts": 0.22,
+    "pond": 0.1,
+    "thermal_surf": 0.16,
+}
 _UNLABELLED = {"ship_photos": 0.33, "web_boats": 0.3, "dusk_boats": 0.12, "fog": 0.15, "birds": 0.1}
 _SCENERY = {
     "scenery_buildings": 0.4,
@@ -133,8 +140,9 @@ def _view(rng: Chance, photo: Photo, size: Size) -> Sample:
 def _side_by_side(rng: Chance, library: Library, size: Size, sets: dict[str, float]) -> Sample:
     """Whole photographs made small: far vessels and shores in their real surroundings."""
     scene = Sample.blank(*size)
-    x, height = 0, STRIP[1]
+    x = 0
     while x < size[0]:
+        height = STRIP[1] // pick(rng, (1, 1, 2))
         width = int(height * rng.uniform(1.1, 1.9))
         width = size[0] - x if size[0] - x < 1.4 * width else width
         for y in range(0, size[1], height):
@@ -149,20 +157,32 @@ def vessel_free(rng: Chance, library: Library, size: Size) -> Sample:
     return _view(rng, _photo(rng, library, _VESSEL_FREE), size)
 
 
+def among_clutter(rng: Chance, library: Library, size: Size) -> Sample:
+    """Vessels pasted on vessel-free pictures, so that no kind of picture can be taken for empty."""
+    photo = _photo(rng, library, _CLUTTERED_WATER)
+    scene = photo.round_shore(rng, size, log_uniform(rng, 1.0, 2.2) * size[0] / photo.size[0])
+    pasting.float_fleet(rng, library, scene, int(rng.integers(1, 4)), 130)
+    if photo.still.set_name == "thermal_surf":
+        scene.image = monochrome(rng, scene.image)
+    return scene
+
+
 def shrunk(rng: Chance, library: Library, size: Size) -> Sample:
     return _side_by_side(rng, library, size, _HARBOURS | _VESSEL_FREE)
 
 
 def unlabelled(rng: Chance, library: Library, size: Size) -> Sample:
-    if rng.random() < 1 / 3:
-        return _side_by_side(rng, library, size, _UNLABELLED)
+    if rng.random() < 0.5:
+        clutter = {name: share / 2 for name, share in _VESSEL_FREE.items()}
+        return _side_by_side(rng, library, size, _UNLABELLED | clutter)
     return _view(rng, _photo(rng, library, _UNLABELLED), size)
 
 
 _EITHER_SIZE: dict[Maker, float] = {
     real_shore: 0.14,
-    harbour_view: 0.25,
+    harbour_view: 0.18,
     vessel_free: 0.16,
+    among_clutter: 0.16,
     shrunk: 0.12,
 }
 _MIXES: dict[Size, dict[Maker, float]] = {
@@ -174,7 +194,7 @@ _MIXES: dict[Size, dict[Maker, float]] = {
         middling: 0.07,
         close_up: 0.03,
         rough_sea: 0.03,
-        simulated: 0.05,
+        simulated: 0.035,
     },
     FRAME: {
         **_EITHER_SIZE,
@@ -183,7 +203,7 @@ _MIXES: dict[Size, dict[Maker, float]] = {
         mosaic: 0.04,
         close_up: 0.43,
         rough_sea: 0.05,
-        simulated: 0.07,
+        simulated: 0.05,
     },
 }
 _UNLABELLED_SHARE, _MONOCHROME_SHARE = 0.2, 1 / 8

@@ -1,4 +1,5 @@
-"""Model-labelled water maps: a linear probe on DINOv2, fitted to places known wet or dry."""
+"""Model-labelled water maps: by a probe on DINOv2, fitted to places known wet or dry, and then by
+a detector that has learned from those."""
 
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from edge.geometry.arrays import Floats, Pixels
+from edge.inference.models import Model
 from tools.training.data.stills import CLOSE_UP_SETS, Still, load_yolo_set
 from tools.training.foundation import PATCH, Foundation
 
@@ -16,6 +18,7 @@ DRY_SETS = ("scenery_buildings", "scenery_forest", "scenery_mountain")
 _PATCHES = {"livecams": 32, "coral": 28, "waterline": 18, "mardct": 16, "distant_ships": 20}
 _PATCHES |= dict.fromkeys(CLOSE_UP_SETS, 15) | dict.fromkeys((*DRY_SETS, "scenery_sea"), 10)
 _DRY_PICTURES = 120
+_CLUTTER_SETS, _CLUTTER_SIZE = ("open_sea", "bridges", "coasts", "pond", "thermal_surf"), (384, 256)
 
 
 def drawn_mask(still: Still) -> Pixels | None:
@@ -73,3 +76,12 @@ def label_water(stills_folder: Path, out: Path) -> None:
     probe = _fit_probe(torch.cat(known_features), torch.cat(known_wet)).requires_grad_(False)
     maps = {key: probe(grid.float())[..., 0].sigmoid() * 255 for key, grid in features.items()}
     np.savez_compressed(out, **{key: grid.byte().numpy() for key, grid in maps.items()})
+
+
+def label_clutter_water(stills_folder: Path, detector: Model, out: Path) -> None:
+    """The same for vessel-free pictures, in three levels: dry, unknown and wet."""
+    maps = {}
+    for still in (still for name in _CLUTTER_SETS for still in load_yolo_set(stills_folder / name)):
+        water = detector.look(cv2.resize(still.read(), _CLUTTER_SIZE, interpolation=cv2.INTER_AREA))
+        maps[still.key] = (127 * np.digitize(water[1], (0.1, 0.85))).astype(np.uint8)
+    np.savez_compressed(out, allow_pickle=False, **maps)

@@ -24,14 +24,20 @@ class TeacherBackbone(nn.Module):
         self.mix = Conv(len(_TAPS) * self.dino.width, self.widths[0])
         self.shrink = nn.ModuleList(Conv(width, width, 3, 2) for width in self.widths[1:])
 
-    def forward(self, x: Tensor) -> list[Tensor]:
+    def tokens(self, x: Tensor) -> Tensor:
+        """As a map with one token to each of the finest cells."""
         grid = [side // STRIDES[0] for side in x.shape[2:]]
         enlarged = nn.functional.interpolate(x, [n * PATCH_PX for n in grid], mode="bilinear")
-        tokens = torch.unflatten(self.dino(enlarged)[:, 1:], 1, grid)
-        levels = [self.mix(tokens.permute(0, 3, 1, 2))]
+        return torch.unflatten(self.dino(enlarged)[:, 1:], 1, grid).permute(0, 3, 1, 2)
+
+    def levels(self, tokens: Tensor) -> list[Tensor]:
+        levels = [self.mix(tokens)]
         for layer in self.shrink:
             levels.append(layer(levels[-1]))
         return levels
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        return self.levels(self.tokens(x))
 
     def load_pretrained(self) -> None:
         self.dino.load_pretrained()

@@ -1,1 +1,1 @@
-"""Making the second look: DINOv2-small in INT8, and a head trained on its cached features."""
+"""Making the second look: DINOv2-small, adapted to boats, under a small detection head."""

@@ -1,7 +1,4 @@
-"""Frozen DINOv2-small as an INT8 ONNX file, which turns a tile into tokens.
-
-The head is trained on what this very file gives, so it learns to live with the rounding.
-"""
+"""The second look as one ONNX file: DINOv2 in INT8, and the head, which is small, in float."""
 
 import tempfile
 import warnings
@@ -14,12 +11,9 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from edge.geometry.arrays import Pixels
-from edge.inference.tiles import PATCHES
+from edge.inference.tiles import TILE_PX
 from tools.training.export import Batches
-from tools.training.networks.dino import SMALL, Dino
-
-# The last three of its twelve blocks tell vessels from clutter no better, so they are left out.
-TAPS = (3, 6, 9)
+from tools.training.second_look.network import SecondLookNetwork
 
 
 class _Evened(nn.Module):
@@ -47,18 +41,27 @@ class _Evened(nn.Module):
         return out
 
 
-class _Encoder(nn.Module):
-    def __init__(self, taps: tuple[int, ...]) -> None:
-        super().__init__()
-        self.dino = Dino(SMALL, taps, (PATCHES, PATCHES)).load_pretrained()
+def marked_box(marks: Tensor) -> Tensor:
+    """The candidate's box, as fractions, from the tile's fourth channel."""
+    spans = torch.cat([marks.amax(2), marks.amax(3)], 1)
+    sides = spans.sum(2)
+    centres = (spans * (torch.arange(TILE_PX) + 0.5)).sum(2) / sides.clamp(min=1)
+    return torch.cat([centres - sides / 2, centres + sides / 2], 1) / TILE_PX
 
-    def forward(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+
+class _FromBytes(nn.Module):
+    def __init__(self, network: SecondLookNetwork) -> None:
+        super().__init__()
+        network.merge_adapters()
+        self.dino, self.head = network.dino, network.head
+
+    def forward(self, tiles: Tensor) -> tuple[Tensor, ...]:
         planes = tiles.float().permute(0, 3, 1, 2)
-        return self.dino(planes[:, :3]), planes[:, 3:] / 255
+        return tuple(self.head(self.dino(planes[:, :3]), marked_box(planes[:, 3:] / 255)))
 
     def even_out(self, tiles: Tensor) -> None:
         inputs: dict[nn.Module, Tensor] = {}
-        layers = [(name, m) for name, m in self.named_modules() if isinstance(m, nn.Linear)]
+        layers = [(name, m) for name, m in self.dino.named_modules() if isinstance(m, nn.Linear)]
         hooks = [
             layer.register_forward_pre_hook(lambda m, given: inputs.update({m: given[0]}))
             for _, layer in layers
@@ -66,23 +69,23 @@ class _Encoder(nn.Module):
         self(tiles)
         for (name, layer), hook in zip(layers, hooks, strict=True):
             hook.remove()
-            self.set_submodule(name, _Evened(layer, inputs[layer]))
+            self.dino.set_submodule(name, _Evened(layer, inputs[layer]))
 
 
 @torch.no_grad()
-def export_encoder(tiles: list[Pixels], path: Path, taps: tuple[int, ...] = TAPS) -> None:
+def export_second_look(network: SecondLookNetwork, tiles: list[Pixels], path: Path) -> None:
     """`tiles` are samples, from which the ranges of the activations are taken."""
-    encoder = _Encoder(taps).eval().requires_grad_(False)
+    whole = _FromBytes(network).eval().requires_grad_(False)
     examples = torch.from_numpy(np.stack(tiles))
-    encoder.even_out(examples)
+    whole.even_out(examples)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         floats = Path(folder) / "float.onnx"
         torch.onnx.export(
-            encoder,
+            whole,
             (examples[:1],),
             floats,
             input_names=["tiles"],
-            output_names=["tokens", "marks"],
+            output_names=["odds", "kinds", "box", "cells"],
             opset_version=17,
             dynamo=False,
         )
@@ -101,3 +104,8 @@ def export_encoder(tiles: list[Pixels], path: Path, taps: tuple[int, ...] = TAPS
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
         )
+    model = onnx.load(path)
+    for node in model.graph.node:
+        node.doc_string = ""
+    del model.graph.value_info[:]
+    onnx.save(model, path)
