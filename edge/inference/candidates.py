@@ -1,5 +1,6 @@
 """What the detector proposes, followed from search to search so that few looks are repeated."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +26,8 @@ _MOST_SWING, _ROLL_SLACK = 0.12, 0.012
 _LEAST_WEIGHT, _GROWN = 0.25, 1.35
 # A box with a side changed by more than this, and a pixel, is not the one that was corrected.
 _REDRAWN_SHARE = 0.12
+# The log of a change in its proportions that earns a new look. Growth alone changes none.
+_RESHAPED = 0.13
 
 
 @dataclass(eq=False)
@@ -52,6 +55,17 @@ class Candidate:
     @property
     def resized(self) -> bool:
         return not 1 / _GROWN < self.sides.max() / self.looked_sides.max() < _GROWN
+
+    @property
+    def reshaping(self) -> float:
+        """How far its proportions have changed since the last look. From 1, it needs another."""
+        wider, taller = (self.sides + 4) / (self.looked_sides + 4)
+        return abs(math.log(wider / taller)) / _RESHAPED
+
+    @property
+    def fitting_correction(self) -> Floats:
+        """A correction suits the box that it was made for, and fades as that changes shape."""
+        return self.correction * min(1.0, max(0.0, 2 - self.reshaping))
 
     def differs_from_last_look(self, sides: Floats) -> bool:
         return bool((np.abs(sides - self.looked_sides) > _REDRAWN_SHARE * sides + 1).any())

@@ -98,7 +98,8 @@ class Review:
         if redrawn and not self._patient and matters > _PRESSING_SCORE:
             return 1 + matters
         close = abs(candidate.verdict(self._weighing)) < _CLOSE_ODDS
-        unsettled = (close and candidate.looks < _LOOKS_TO_SETTLE) or candidate.resized
+        changed = candidate.resized or candidate.reshaping > 1
+        unsettled = (close and candidate.looks < _LOOKS_TO_SETTLE) or changed
         waited_s = time_s - candidate.looked_s
         if unsettled and matters > _PRESSING_SCORE:
             return (1 + matters / 2) * (waited_s > _SOONEST_AGAIN_S)

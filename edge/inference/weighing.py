@@ -78,7 +78,7 @@ def weighed(
     judged[rows] = [candidate.verdict(weighing) for candidate in looked]
     chances = np.array([candidate.kind_chances for candidate in looked])
     kinds[rows] = _agreed_kinds(kinds[rows], chances)
-    corrections = np.array([candidate.correction for candidate in looked])
+    corrections = np.array([candidate.fitting_correction for candidate in looked])
     on_vessel, whole = sigmoid(odds).T
     boxes[rows] = join_pieces(
         tightened(boxes[rows], corrections, weighing, frame),

@@ -97,6 +97,14 @@ def test_a_box_that_is_drawn_anew_does_not_keep_the_correction_of_the_old_one():
         assert result.found.boxes[0] == pytest.approx(BOAT)
 
 
+def test_a_correction_is_dropped_and_asked_for_again_when_the_box_changes_shape():
+    review, with_wake = Review(WEIGHING), (400, 150, 470, 180)
+    searched(review, [with_wake], [0.8], 0, lambda _: opinion(BOAT, 6))
+    result, questions = searched(review, [BOAT], [0.8], 0.5)
+    assert result.judged[0] > 0 and len(questions) == 1
+    assert result.found.boxes[0] == pytest.approx(BOAT)
+
+
 def test_a_weak_box_must_last_to_earn_a_look():
     review = Review(WEIGHING)
     assert [len(searched(review, [BOAT], [0.2], time_s)[1]) for time_s in (0, 0.2)] == [0, 1]
