@@ -42,7 +42,7 @@ LEAST_PAIRED = 0.03
 _LEAST_PAIR_SHARE = 0.25  # sidelights are equal lamps, so one much fainter is behind its screen
 _LEVEL = 0.9  # two sidelights are this much farther apart across than down, heeled as we may be
 # Amber is no colour if it is this strong, and so many times the red (which has some) and the green.
-_AMBER, _AMBER_OVER_RED, _AMBER_OVER_GREEN = 0.12, 1.4, 0.75
+_AMBER, _AMBER_OVER_RED, _AMBER_OVER_GREEN = 0.13, 1.8, 1.2
 _PLAIN_IN_ONE_PICTURE, _OUT_SHARE = 0.15, 0.1
 _SIDELIGHTS = LightColour.RED | LightColour.GREEN
 
@@ -125,6 +125,11 @@ def plain_colours(hues: Hues) -> Ints:
     return np.where(np.maximum(redness, hues.greenness) > _COLOURED, coloured, LightColour.WHITE)
 
 
+def is_tinged(hues: Hues) -> Mask:
+    tinged: Mask = np.maximum(hues.redness, hues.greenness) > _TINGED
+    return tinged
+
+
 def went_out(usual: Hues, now: Hues) -> Mask:
     """For each light, whether its red and its green are missing from this one picture."""
     before, after = (np.column_stack([hues.redness, hues.greenness]) for hues in (usual, now))
@@ -142,16 +147,21 @@ def mark_colour(hues: Hues) -> LightColour:
     return LightColour(colours.pop())
 
 
-def vessel_colours(hues: Hues, places: Floats) -> LightColour:
+def vessel_colours(hues: Hues, places: Floats, in_company: bool = True) -> LightColour:
     """What one vessel's lights show together. `places` are x + iy."""
     reddest, greenest = hues.redness.argmax(), hues.greenness.argmax()
     red, green = float(hues.redness[reddest]), float(hues.greenness[greenest])
     if min(red, green) > max(LEAST_PAIRED, _LEAST_PAIR_SHARE * max(red, green)):
         apart = (places + hues.red_at)[reddest] - (places + hues.green_at)[greenest]
         # Heading at us, she shows green on our left. Otherwise they are two vessels' lights.
-        return _SIDELIGHTS if apart.real > _LEVEL * abs(apart.imag) else LightColour.UNKNOWN
-    red = float((hues.redness * ~hues.orange).max())
-    if hues.amberness.max() > max(_AMBER, _AMBER_OVER_RED * red, _AMBER_OVER_GREEN * green):
+        placed = apart.real > _LEVEL * abs(apart.imag)
+        return _SIDELIGHTS if placed and in_company else LightColour.UNKNOWN
+    redness = hues.redness * ~hues.orange
+    red = float(redness.max())
+    # A warm deck light elsewhere on her takes nothing from a sidelight.
+    its_own = hues.amberness[redness.argmax() if red > green else greenest]
+    amber = its_own if max(red, green) > _TINTED else hues.amberness.max()
+    if amber > max(_AMBER, _AMBER_OVER_RED * red, _AMBER_OVER_GREEN * green):
         return LightColour.UNKNOWN  # a yellow lamp, a warm white one, or red and green as one
     if max(red, green) < _TINGED:
         return LightColour.WHITE

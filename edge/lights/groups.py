@@ -18,6 +18,7 @@ _REACH_RAD = math.radians(0.9)
 _LEAST_REACH_RAD, _MOST_REACH_RAD = math.radians(0.5), math.radians(4.0)
 _SAME_RATE_RAD_PER_S = 0.004
 _SAME_GROWTH_PER_S = 0.008
+_SIDELIGHTS_SPREAD_PER_S = 0.02  # before her growth is known: contact in 50 s
 _TWIN_REACH, _TWIN_RATE_RAD_PER_S = 2.2, 0.0007
 _TWIN_LOG_FLUX, _LEAST_TWIN_LOG_FLUX = 0.8, 0.0
 _LEAST_SPREAD_PX = 8
@@ -51,7 +52,7 @@ def _shown(points: Points, rows: Ints) -> Ints:
     return shown
 
 
-def _colours(points: Points, rows: Ints, time_s: float) -> LightColour:
+def _colours(points: Points, rows: Ints, focal_px: float, time_s: float) -> LightColour:
     if not points.patches[rows].any():
         return LightColour.UNKNOWN
     hues = points.hues(rows)
@@ -63,7 +64,11 @@ def _colours(points: Points, rows: Ints, time_s: float) -> LightColour:
         hues.redness[:] = 0
     if green_blinks and hues.redness.max() > colour.LEAST_PAIRED:
         hues.greenness[:] = 0
-    return colour.vessel_colours(hues, as_complex(points.places[rows]))
+    # One vessel's sidelights part only as she nears, and two vessels' cross.
+    apart_px, parting = (math.dist(*each[lamps]) for each in (points.places, points.velocities))
+    spreading_per_s = _SIDELIGHTS_SPREAD_PER_S + max(points.growth_per_s[rows].max(), 0)
+    in_company = parting < 2 * _TWIN_RATE_RAD_PER_S * focal_px + spreading_per_s * apart_px
+    return colour.vessel_colours(hues, as_complex(points.places[rows]), in_company)
 
 
 def _growth_per_s(points: Points, rows: Ints) -> float:
@@ -156,7 +161,9 @@ class Grouper:
             if len(rows) > 1:
                 _note_spread(points, rows, time_s)
             shown = _shown(points, rows)
-            colours = LightColour.UNKNOWN if monochrome else _colours(points, shown, time_s)
+            colours = (
+                LightColour.UNKNOWN if monochrome else _colours(points, shown, focal_px, time_s)
+            )
             self._readings[key] = _Reading(
                 colours=colours | LightColour.FLASHING * bool(points.period_s[shown].all()),
                 growth_per_s=_growth_per_s(points, shown),

@@ -24,6 +24,8 @@ _PARTS, _EARLIER_PARTS = 5, 3
 _LEAST_FILLED = 0.3  # of a part's bins, since swell hides a low light for much of the time
 # The usual rise from part to part, in the logarithm. At the largest, contact is two parts off.
 _LEAST_RISE, _LEAST_RISE_SIGMAS, _LARGEST_RISE = 0.12, 1.5, 0.55
+# Two far ships' stern lights can take a minute to run together, but that only doubles their flux.
+_LEAST_WHITE_RISE = np.log(2) / (_PARTS - 1)
 # Each rise lies between these shares of the usual one.
 _LOWEST_SHARE, _HIGHEST_SHARE = 0.3, 2.5
 # An approach quickens. A lamp that comes into its sector over many seconds slows.
@@ -88,14 +90,16 @@ def _common_rises(rises: Floats) -> Floats:
     return np.where(counts >= _WITNESSES, middle, 0)
 
 
-def _rates_per_s(history: Floats, witnesses: Mask) -> Floats:
+def _rates_per_s(history: Floats, witnesses: Mask, white: Mask) -> Floats:
     """For each light, measure and span."""
     rises, noise, earlier, stays_lit = _rises(history)
     rises[:, :SPREAD] -= _common_rises(rises[witnesses, CORE])
     usual = np.sort(rises)[..., 1:3].mean(axis=-1)
     size, way = np.abs(usual), np.sign(usual)
     along = rises * way[..., None]
-    sure = size > np.maximum(_LEAST_RISE, _LEAST_RISE_SIGMAS * noise)
+    burnt_out = np.fmax.reduce(history[:, CORE], axis=1) > BURNT_OUT_LOG_FLUX
+    least = np.where(white & ~burnt_out, _LEAST_WHITE_RISE, _LEAST_RISE)[:, None, None]
+    sure = size > np.maximum(least, _LEAST_RISE_SIGMAS * noise)
     sure &= along.min(axis=-1) > _LOWEST_SHARE * size
     sure &= along.max(axis=-1) < _HIGHEST_SHARE * size
     early, late = along[..., :2].sum(axis=-1), along[..., 2:].sum(axis=-1)
@@ -104,7 +108,6 @@ def _rates_per_s(history: Floats, witnesses: Mask) -> Floats:
     sure &= (usual < 0) | (stays_lit & ~slows)
     backed = (usual[:, [CORE, WIDE], None] * way[:, None]).min(axis=1) > _LEAST_BACKING * size
     # Spread alone counts only for what is too bright to be a star that a ship's light draws from.
-    burnt_out = np.fmax.reduce(history[:, CORE], axis=1) > BURNT_OUT_LOG_FLUX
     backed[:, SPREAD] |= burnt_out[:, None] & (usual[:, SPREAD] > 0)
     # A ship's lights part as she nears, so each core may dim. Over a long span their sum is sure.
     backed[:, GLOW] |= _PART_BINS >= _LONG_PART_BINS
@@ -115,9 +118,9 @@ def _rates_per_s(history: Floats, witnesses: Mask) -> Floats:
     return rates
 
 
-def growth_per_s(history: Floats, witnesses: Mask) -> Floats:
+def growth_per_s(history: Floats, witnesses: Mask, white: Mask) -> Floats:
     """The share of its range that each closes in a second. Negative if it opens; 0 if in doubt."""
-    rates = _rates_per_s(history, witnesses).reshape(len(history), -1)
+    rates = _rates_per_s(history, witnesses, white).reshape(len(history), -1)
     # The middle one of the estimates that it closes, if there are any.
     rates.sort(axis=1)
     closing = (rates > 0).sum(axis=1)

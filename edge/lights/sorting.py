@@ -19,6 +19,7 @@ _HIGHEST_RAD = math.radians(2.0)
 # A light lower than water at this range is a glint, unless it is bright.
 _NEAR_M, _LEVEL_ERROR_RAD = 250.0, math.radians(0.7)
 _BRIGHT_LOG_FLUX = math.log(3.0)
+_REFLECTION_SLANT = 0.2  # from straight down the picture, as we roll
 _MOON_RAD = math.radians(0.45)
 _SHARP_SPOT_PX = 7
 _MOST_CLUTTER = 2.5
@@ -66,6 +67,7 @@ class Sorter:
         """`across` and `down` are from each real light to each other."""
         # With no horizon to go by: the sea is under the lowest stars, so all others are stars.
         under = down > np.maximum(np.abs(across), _HIGHEST_RAD * self._camera.focal_px)
+        under &= np.abs(across) > _REFLECTION_SLANT * down  # but not its own reflection
         heights = points.elevation_rad[real]
         high = np.where(np.isnan(heights), under.sum(axis=1) >= 2, heights > _HIGHEST_RAD)
         widest_px = max(_MOON_RAD * self._camera.focal_px, _SHARP_SPOT_PX)
@@ -79,7 +81,7 @@ class Sorter:
         """Glints and reflections."""
         heights, log_flux = points.elevation_rad[real], points.log_flux[real]
         faint = log_flux < _BRIGHT_LOG_FLUX
-        above = (np.abs(across) < points.width_px[real] - 0.2 * down) & (down < 0)
+        above = (np.abs(across) < points.width_px[real] - _REFLECTION_SLANT * down) & (down < 0)
         mirrored = above & (colours[:, None] & colours > 0) & (log_flux > log_flux[:, None])
         wet: Mask = faint & (heights < self._lowest_rad)
         wet |= mirrored.any(axis=1) & (heights < -_LEVEL_ERROR_RAD / 2)

@@ -104,7 +104,8 @@ class LightWatch:
         rows = np.flatnonzero(points.real & (points.period_s == 0))
         if len(rows):
             witnesses = points.group[rows] == 0
-            points.growth_per_s[rows] = growth.growth_per_s(points.history[rows], witnesses)
+            white = ~colour.is_tinged(points.hues(rows))
+            points.growth_per_s[rows] = growth.growth_per_s(points.history[rows], witnesses, white)
 
     def _note_colours(self, picture: Picture, of_listed: bool, of_all: bool) -> None:
         points = self._tracker.points

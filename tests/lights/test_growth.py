@@ -16,8 +16,9 @@ def histories(*log_fluxes, noise=0.05, wide=None):
     return history
 
 
-def rates(history, witnesses=None):
-    return growth.growth_per_s(history, np.zeros(len(history), bool) | np.array(witnesses or False))
+def rates(history, witnesses=None, white=False):
+    none = np.zeros(len(history), bool)
+    return growth.growth_per_s(history, none | np.array(witnesses or False), none | white)
 
 
 def approach(contact_s):
@@ -42,6 +43,8 @@ def test_a_light_that_steps_up_is_not_closing_whenever_it_did_so(step, takes_s):
 def test_two_lights_that_run_together_are_not_closing():
     assert rates(histories(approach(60)))[0] > 0
     assert not rates(histories(approach(60), wide=0)).any()
+    doubling = [np.log(1 + ((TIMES_S - at_s) / 35).clip(0, 1)) for at_s in TIMES_S]
+    assert not rates(histories(*doubling, noise=0.02), white=True).any()
 
 
 def test_a_change_of_gain_is_no_approach_and_hides_none():
