@@ -27,9 +27,9 @@ _SUDDEN_S, _SUDDEN_RAD, _SUDDEN_CPAS, _SUDDEN_CHANCE = 16.0, 0.02, 2.0, 0.85
 
 # `closing`: this large (a 10 m boat at 110 m), and here within this share of `contact_s`.
 _LARGE_RAD, _CLOSING_SHARE = 0.09, 0.2
-# Both sidelights show only within a few degrees of a vessel's bow. They must last for a wave,
-# and her bearing must be more likely steady than not.
-_SIDELIGHTS_S, _EVEN_ODDS = 3.0, 0.5
+# Both sidelights show only within a few degrees of a vessel's bow. They must last for longer
+# than two far vessels take to cross, and her bearing must be more likely steady than not.
+_SIDELIGHTS_S, _EVEN_ODDS = 7.0, 0.5
 # A doubted thing alarms only when we are about to hit it: so soon, and by about a boat's length.
 _OBSTACLE_S, _OBSTACLE_MISS_M, _OBSTACLE_MISS_SHARE = 30.0, 15.0, 0.12
 

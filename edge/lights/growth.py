@@ -25,7 +25,7 @@ _LEAST_FILLED = 0.3  # of a part's bins, since swell hides a low light for much 
 # The usual rise from part to part, in the logarithm. At the largest, contact is two parts off.
 _LEAST_RISE, _LEAST_RISE_SIGMAS, _LARGEST_RISE = 0.12, 1.5, 0.55
 # Two far ships' stern lights can take a minute to run together, but that only doubles their flux.
-_LEAST_WHITE_RISE = np.log(2) / (_PARTS - 1)
+_LEAST_WHITE_GROWTH = np.log(2.05)
 # Each rise lies between these shares of the usual one.
 _LOWEST_SHARE, _HIGHEST_SHARE = 0.3, 2.5
 # An approach quickens. A lamp that comes into its sector over many seconds slows.
@@ -98,8 +98,8 @@ def _rates_per_s(history: Floats, witnesses: Mask, white: Mask) -> Floats:
     size, way = np.abs(usual), np.sign(usual)
     along = rises * way[..., None]
     burnt_out = np.fmax.reduce(history[:, CORE], axis=1) > BURNT_OUT_LOG_FLUX
-    least = np.where(white & ~burnt_out, _LEAST_WHITE_RISE, _LEAST_RISE)[:, None, None]
-    sure = size > np.maximum(least, _LEAST_RISE_SIGMAS * noise)
+    sure = size > np.maximum(_LEAST_RISE, _LEAST_RISE_SIGMAS * noise)
+    sure &= (along.sum(axis=-1) > _LEAST_WHITE_GROWTH) | (burnt_out | ~white)[:, None, None]
     sure &= along.min(axis=-1) > _LOWEST_SHARE * size
     sure &= along.max(axis=-1) < _HIGHEST_SHARE * size
     early, late = along[..., :2].sum(axis=-1), along[..., 2:].sum(axis=-1)

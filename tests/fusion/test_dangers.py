@@ -95,7 +95,7 @@ def test_the_crew_can_say_that_it_is_no_vessel(lookout, boat):
 )
 def test_lights_warn_with_no_range(lookout, boat, course_deg, lights, growth_per_s, raised):
     watch, shown = lookout(horizon=True), {"lights": lights, "growth_per_s": growth_per_s}
-    (target,) = watch.watch(7, {1: boat(500, 5, 12, course_deg, 1.5, kinds=LIGHT, **shown)})
+    (target,) = watch.watch(9, {1: boat(500, 5, 12, course_deg, 1.5, kinds=LIGHT, **shown)})
     assert target.range_m is None and watch.alarms == raised
 
 
@@ -147,5 +147,5 @@ def test_sidelights_on_an_ais_ship_alarm_only_if_she_may_have_turned(
     watch.watch(4, {1: ship}, lambda t: ship.ais(1, t))
     watch.watch(silent_s + 1, {1: ship})
     ship.columns["lights"] = LightColour.RED | LightColour.GREEN
-    (target,) = watch.watch(5, {1: ship})
+    (target,) = watch.watch(9, {1: ship})
     assert target.source == "fused" and watch.alarms == raised
