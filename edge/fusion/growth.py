@@ -26,6 +26,9 @@ _BEND_SIGMAS = math.sqrt(12 / math.pi)
 _LATELY_S, _LEAST_LATELY = 12.0, 3
 # What looks small is far off, and cannot grow faster than the smallest boat at the greatest speed.
 _SMALLEST_M, _FASTEST_MPS = 2.5, 22.0
+# A box under about 9 px high, which has this usual jitter, gains a quarter by two rows of pixels.
+# So its growth must go on for this long.
+_FLAT_JITTER, _FLAT_SPAN_S = 0.088, 10.0
 # Each half of the growth must be at least this share of the whole.
 _LEAST_HALF = 0.22
 # Width grows by between these multiples of the height's growth. More is a vessel that turns or
@@ -88,13 +91,16 @@ class _SideHistory:
             beyond_lately=end - max(start, before),
         )
 
+    def usual_jitter(self, first: int) -> float:
+        return self._usual_jitters[(first + len(self._sizes)) // 2]
+
     def jitter(self, first: int, recent: int, lag: int) -> float:
         """Its own is by second differences, `lag` samples apart, which steady growth leaves out."""
         sizes = self._sizes[recent:]
         threes = zip(sizes, sizes[lag:], sizes[2 * lag :], strict=False)
         bends = [abs(before - 2 * now + after) for before, now, after in threes]
         own = sum(bends) / max(len(bends), 1) / _BEND_SIGMAS
-        return math.hypot(own, _USUAL_SHARE * self._usual_jitters[(first + len(self._sizes)) // 2])
+        return math.hypot(own, _USUAL_SHARE * self.usual_jitter(first))
 
 
 class SizeHistory:
@@ -146,6 +152,8 @@ class SizeHistory:
         log_factor, jitter = grown
         third = (len(self._times_s) - first) // 3
         span_s = self._times_s[third // 2 - third] - self._times_s[first + third // 2]
+        if span_s < _FLAT_SPAN_S and self._height.usual_jitter(first) > _FLAT_JITTER:
+            return None
         needed = _CLEAR_JITTERS * jitter * math.sqrt(1 + _JITTER_MEMORY_S / span_s)
         size_rad = math.exp(max(self._width.last, self._height.last))
         possible = _FASTEST_MPS / _SMALLEST_M * size_rad * span_s

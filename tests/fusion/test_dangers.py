@@ -149,3 +149,11 @@ def test_sidelights_on_an_ais_ship_alarm_only_if_she_may_have_turned(
     ship.columns["lights"] = LightColour.RED | LightColour.GREEN
     (target,) = watch.watch(9, {1: ship})
     assert target.source == "fused" and watch.alarms == raised
+
+
+def test_a_flat_box_that_gains_two_rows_of_pixels_has_not_grown(lookout, boat):
+    watch, ferry = lookout(), boat(3000, 5)
+    for step in range(32):
+        ferry.length_m = 30 * math.exp(0.012 * step)
+        watch.watch(0.25, {1: ferry})
+        assert not watch.alarms
