@@ -29,6 +29,7 @@ PATCH_SHAPE = 3, len(_SAMPLED)
 _BLACK_AND_NEUTRAL = np.array([[16], [128], [128]], np.float32)
 # Chroma is mostly noise where a light adds under the first, and is made less of under the second.
 _LEAST_LIT_LUMA, _DIM_LUMA = 3, 8
+_MOST_SKY_YELLOW = 4  # chroma. Were a sunset's all taken off, its warm lamps would seem red
 _BUSY_SHARE = 0.5  # of the range of what is round it, by which a lamp must also stand out
 # The blue that a lamp lacks, over its red or green. Red lamps have 0.5, and with green beside
 # them up to 1.2. Real sodium and filament lamps have 0.8 or more.
@@ -42,7 +43,7 @@ LEAST_PAIRED = 0.03
 _LEAST_PAIR_SHARE = 0.25  # sidelights are equal lamps, so one much fainter is behind its screen
 _LEVEL = 0.9  # two sidelights are this much farther apart across than down, heeled as we may be
 # Amber is no colour if it is this strong, and so many times the red (which has some) and the green.
-_AMBER, _AMBER_OVER_RED, _AMBER_OVER_GREEN = 0.13, 1.8, 1.2
+_AMBER, _AMBER_OVER_RED, _AMBER_OVER_GREEN = 0.1, 2.5, 1.2
 _PLAIN_IN_ONE_PICTURE, _OUT_SHARE = 0.15, 0.1
 _SIDELIGHTS = LightColour.RED | LightColour.GREEN
 
@@ -77,7 +78,7 @@ class Hues(NamedTuple):
 def _over_the_sky(patch: Floats) -> tuple[Floats, Floats, Floats]:
     """Blue and red chroma where a lamp lights the patch, and its luma there.
 
-    The sky's own red or green is taken off, since an afterglow's red band is no red lamp.
+    The sky's own red, green or yellow is taken off, since an afterglow's red band is no red lamp.
     """
     grid, ring = patch[..., : len(_GRID)], patch[..., len(_GRID) :]
     lowest, highest = np.sort(ring)[..., _SKY_RANKS, None].transpose(2, 1, 0, 3)
@@ -86,6 +87,7 @@ def _over_the_sky(patch: Floats) -> tuple[Floats, Floats, Floats]:
     sky_level = highest[0] + 2 * np.maximum(highest[2], -lowest[2]) + 2
     through = np.minimum(sky_level / np.maximum(luma, 1), 1)
     red = red - red.clip(through * np.minimum(lowest[2], 0), through * np.maximum(highest[2], 0))
+    blue = blue - blue.clip(through * lowest[1].clip(-_MOST_SKY_YELLOW, 0), 0)
     lit = luma > highest[0] + _LEAST_LIT_LUMA + _BUSY_SHARE * (highest[0] - lowest[0])
     return blue * lit, red * lit, np.maximum(luma, 0) * lit
 
