@@ -22,13 +22,12 @@ def save_weights(weights: dict[str, Tensor], path: Path, **facts: object) -> Non
 
 
 def save_detector(network: Detector, path: Path, samples: int) -> None:
-    shape = {"backbone": network.backbone_name, "light": network.light}
-    save_weights(network.state_dict(), path, **shape, samples=samples)
+    save_weights(network.state_dict(), path, backbone=network.backbone_name, samples=samples)
 
 
 def load_detector(path: Path) -> tuple[Detector, int]:
     """The network, and how many samples it has been trained on."""
     state = torch.load(path, map_location="cpu")
-    network = Detector(state["backbone"], state.get("light", False))
+    network = Detector(state["backbone"])
     network.load_state_dict(state["weights"])
     return network.eval(), state["samples"]

@@ -18,7 +18,7 @@ from tools.training.data.sample import Sample
 from tools.training.gradients import mixed_precision
 from tools.training.loop import Schedule, train
 from tools.training.loss import detection_loss, distillation_loss, stacked
-from tools.training.networks.detector import Answer, Detector
+from tools.training.networks.detector import NECK, Answer, Detector
 from tools.training.networks.mobilenet import MobileNet
 from tools.training.networks.teacher import TeacherBackbone
 
@@ -29,21 +29,17 @@ _STRIPS_PER_STEP = 128 if ON_GPU else 16
 _TEACHER_STRIPS_PER_STEP = 48 if ON_GPU else 2
 
 
-def borrow(network: Detector, lender: Detector) -> Detector:
-    """Takes the lender's weights wherever their shapes agree."""
-    own = network.state_dict()
-    lent = {k: v for k, v in lender.state_dict().items() if k in own and own[k].shape == v.shape}
-    if lender.backbone_name != network.backbone_name:
-        lent = {name: weight for name, weight in lent.items() if "backbone" not in name}
-    network.load_state_dict(lent, strict=False)
-    return network
-
-
-def starting_network(backbone: str, light: bool, lender: Path | None) -> Detector:
-    network = Detector(backbone, light)
+def starting_network(backbone: str, teacher: Path | None) -> Detector:
+    network = Detector(backbone)
     if isinstance(network.backbone, MobileNet | TeacherBackbone):
         network.backbone.load_pretrained()
-    return borrow(network, load_detector(lender)[0]) if lender else network
+    if teacher:
+        # The neck and head are the teacher's wherever their shapes agree.
+        own = network.state_dict()
+        taught = load_detector(teacher)[0].state_dict().items()
+        fitting = {k: v for k, v in taught if k in own and own[k].shape == v.shape}
+        network.load_state_dict({k: v for k, v in fitting.items() if "backbone" not in k}, False)
+    return network
 
 
 def placed(network: Detector) -> Detector:
@@ -57,9 +53,7 @@ class Pupil(nn.Module):
     def __init__(self, network: Detector, samples_before: int, taught_width: int) -> None:
         super().__init__()
         self.network, self._samples_before = placed(network), samples_before
-        self.guessers = nn.ModuleList(
-            nn.Linear(width, taught_width, device=DEVICE) for width in network.neck.widths
-        )
+        self.guessers = nn.ModuleList(nn.Linear(w, taught_width, device=DEVICE) for w in NECK)
         if isinstance(network.backbone, MobileNet) and not ON_GPU:
             network.backbone.spare_a_cpu()
 

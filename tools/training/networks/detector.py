@@ -1,4 +1,4 @@
-"""RCDN's neck and head, or a lighter pair, on any of the backbones. It also maps the water."""
+"""RCDN's neck and head on any of the backbones, with one more output: a map of the water."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from tools.training.networks.rcdn import Rcdn
 from tools.training.networks.teacher import TeacherBackbone
 
 BACKBONES = {"mobilenet": MobileNet, "rcdn": Rcdn, "dinov2": TeacherBackbone}
+NECK = (64, 128, 256)
 _HEAD = 64
 
 
@@ -29,11 +30,9 @@ def _doubled(x: Tensor) -> Tensor:
 
 
 class Neck(nn.Module):
-    widths = (64, 128, 256)
-
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
-        fine, middle, coarse = self.widths
+        fine, middle, coarse = NECK
         self.context = nn.Sequential(SPPF(widths[2], coarse), C2PSA(coarse))
         self.down_to_middle = C3k2(coarse + widths[1], middle)
         self.down_to_fine = C3k2(middle + widths[0], fine)
@@ -50,46 +49,22 @@ class Neck(nn.Module):
         return [fine, middle, coarse]
 
 
-class LightNeck(nn.Module):
-    """With no attention, and no way back up from the fine level."""
-
-    widths = (64, 128, 128)
-
-    def __init__(self, widths: tuple[int, ...]) -> None:
-        super().__init__()
-        fine, middle, coarse = self.widths
-        self.context = nn.Sequential(SPPF(widths[2], coarse), C3k2(coarse, coarse))
-        self.down_to_middle = C3k2(coarse + widths[1], middle)
-        self.down_to_fine = C3k2(middle + widths[0], fine)
-
-    def forward(self, levels: list[Tensor]) -> list[Tensor]:
-        coarse = self.context(levels[2])
-        middle = self.down_to_middle(torch.cat([_doubled(coarse), levels[1]], 1))
-        fine = self.down_to_fine(torch.cat([_doubled(middle), levels[0]], 1))
-        return [fine, middle, coarse]
-
-
-def _separable(width: int) -> list[nn.Module]:
-    return [
-        *(Conv(width, width, 3, groups=width), Conv(width, _HEAD)),
-        *(Conv(_HEAD, _HEAD, 3, groups=_HEAD), Conv(_HEAD, _HEAD)),
-    ]
-
-
 def _class_branch(width: int) -> nn.Sequential:
     out = nn.Conv2d(_HEAD, 1 + len(MODEL_KINDS), 1)
     assert out.bias is not None
     nn.init.constant_(out.bias[:1], -5.5)
-    return nn.Sequential(*_separable(width), out)
+    return nn.Sequential(
+        *(Conv(width, width, 3, groups=width), Conv(width, _HEAD)),
+        *(Conv(_HEAD, _HEAD, 3, groups=_HEAD), Conv(_HEAD, _HEAD), out),
+    )
 
 
-def _edge_branch(width: int, light: bool) -> nn.Sequential:
+def _edge_branch(width: int) -> nn.Sequential:
     out = nn.Conv2d(_HEAD, 4 * BINS, 1)
     assert out.bias is not None
     # Boxes start about three cells wide, so that small vessels overlap their first guesses.
     out.bias.data = torch.arange(BINS).repeat(4) * -0.5
-    layers = _separable(width) if light else [Conv(width, _HEAD, 3), Conv(_HEAD, _HEAD, 3)]
-    return nn.Sequential(*layers, out)
+    return nn.Sequential(Conv(width, _HEAD, 3), Conv(_HEAD, _HEAD, 3), out)
 
 
 def _by_cell(branches: nn.ModuleList, features: list[Tensor]) -> Tensor:
@@ -100,15 +75,14 @@ def _by_cell(branches: nn.ModuleList, features: list[Tensor]) -> Tensor:
 class Detector(nn.Module):
     """Takes NHWC BGR bytes whose sides are multiples of 32."""
 
-    def __init__(self, backbone: str, light: bool = False) -> None:
+    def __init__(self, backbone: str) -> None:
         super().__init__()
-        self.backbone_name, self.light = backbone, light
+        self.backbone_name = backbone
         self.backbone: MobileNet | Rcdn | TeacherBackbone = BACKBONES[backbone]()
-        self.neck: Neck | LightNeck = (LightNeck if light else Neck)(self.backbone.widths)
-        widths = self.neck.widths
-        self.classes = nn.ModuleList(map(_class_branch, widths))
-        self.edges = nn.ModuleList(_edge_branch(width, light) for width in widths)
-        self.water = nn.Sequential(Conv(widths[0], 16), nn.Conv2d(16, 1, 3, padding=1))
+        self.neck = Neck(self.backbone.widths)
+        self.classes = nn.ModuleList(map(_class_branch, NECK))
+        self.edges = nn.ModuleList(map(_edge_branch, NECK))
+        self.water = nn.Sequential(Conv(NECK[0], 16), nn.Conv2d(16, 1, 3, padding=1))
 
     def forward(self, images: Tensor) -> Answer:
         return self.answer(self.backbone(images.float().permute(0, 3, 1, 2)))
