@@ -109,20 +109,15 @@ def label_clutter_water_command(stills: Path) -> None:
 @_dino
 @click.option("--backbone", type=click.Choice(list(BACKBONES)), default="mobilenet")
 @click.option("--teacher", type=_FILE, help="A checkpoint to distil from.")
-@click.option(
-    "--neck", type=_FILE, help="A checkpoint whose weights to begin with, where they fit."
-)
-@click.option("--light", is_flag=True, help="A cheaper neck and head than RCDN's.")
+@click.option("--neck", type=_FILE, help="A checkpoint whose neck and head to begin with.")
 @click.option("--rate", default=Schedule.learning_rate, show_default=True)
 @click.option("--compile", "compiled", is_flag=True, help="Faster steps after a slow start.")
 def detector(
     folder: Path, stills: Path, minutes: float, backbone: str, dino: Foundation | None,
-    start: Path | None, teacher: Path | None, neck: Path | None, light: bool, rate: float,
-    compiled: bool,
+    start: Path | None, teacher: Path | None, neck: Path | None, rate: float, compiled: bool,
 ) -> None:  # fmt: skip
     """Train a detector in FOLDER. Run it again to resume."""
-    lender = neck or teacher
-    begun = load_detector(start) if start else (starting_network(backbone, light, lender), 0)
+    begun = load_detector(start) if start else (starting_network(backbone, neck or teacher), 0)
     samples = partial(make_sample, sources.load_library(stills))
     schedule = Schedule(minutes=minutes, learning_rate=rate, seed=begun[1])
     train_detector(begun, samples, schedule, folder, teacher=teacher, dino=dino, compiled=compiled)

@@ -69,8 +69,9 @@ def cut(maps: Tensor, pictures: Tensor, windows: Tensor, side: int) -> Tensor:
     x, y = (windows[:, :2, None] + _sides(windows)[..., None] * steps).unbind(1)
     # The maps are read as one tall picture, so each tile must keep to its own rows.
     y = y.clamp(0.5, height - 0.5) + height * pictures[:, None]
-    x, y = torch.broadcast_tensors(x[:, None] / width, y[..., None] / (count * height))
-    grid = torch.stack([x, y], -1).reshape(1, -1, side, 2) * 2 - 1
+    across = (x / width)[:, None].expand(-1, side, -1)
+    down = (y / (count * height))[..., None].expand(-1, -1, side)
+    grid = torch.stack([across, down], -1).reshape(1, -1, side, 2) * 2 - 1
     tall = maps.transpose(0, 1).reshape(1, channels, -1, width).float()
     tiles = functional.grid_sample(tall, grid, padding_mode="border", align_corners=False)
     return tiles.reshape(channels, -1, side, side).transpose(0, 1)

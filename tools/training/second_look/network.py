@@ -67,8 +67,11 @@ class SecondLookNetwork(nn.Module):
     def save(self, path: Path) -> None:
         """Without DINOv2's own weights, which are fetched again on loading."""
         weights = self.state_dict()
-        own = {k: w for k, w in weights.items() if k.startswith("head.") or k.endswith(".up")}
-        own |= {name: weight for name, weight in weights.items() if name.endswith(".down")}
+        own = {
+            name: weight
+            for name, weight in weights.items()
+            if name.startswith("head.") or name.endswith((".down", ".up"))
+        }
         save_weights(own, path, blocks=len(self.dino.blocks))
 
     @classmethod
