@@ -38,7 +38,7 @@ def _mirror(grey: Pixels) -> tuple[float, float]:
     """About the row that best mirrors the picture: how well, and the upper side's log contrast."""
     small = cv2.resize(grey, _MIRROR_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
     # Slopes down the picture change sign in a mirror, and those of a mast or a wall do not.
-    slopes = cv2.Sobel(cv2.GaussianBlur(small, (0, 0), 1), -1, 0, 1)
+    slopes: Floats = cv2.Sobel(cv2.GaussianBlur(small, (0, 0), 1), -1, 0, 1)
     slopes -= cv2.blur(slopes, (_DETAIL_COLUMNS, 1))
     products = slopes @ slopes.T
     upper, lower = np.triu_indices(len(slopes), _LEAST_APART_ROWS)
