@@ -31,7 +31,8 @@ _LARGE_RAD, _CLOSING_SHARE = 0.09, 0.2
 # than two far vessels take to cross, and her bearing must be more likely steady than not.
 _SIDELIGHTS_S, _EVEN_ODDS = 7.0, 0.5
 # A doubted thing alarms only when we are about to hit it: so soon, and by about a boat's length.
-_OBSTACLE_S, _OBSTACLE_MISS_M, _OBSTACLE_MISS_SHARE = 30.0, 15.0, 0.12
+# One true vessel in thirty is doubted, so that time must leave half a minute once the alarm stands.
+_OBSTACLE_S, _OBSTACLE_MISS_M, _OBSTACLE_MISS_SHARE = 50.0, 15.0, 0.12
 
 # So that a plotter with the same limits, and slightly other arithmetic, does not sound first.
 _RAISE_MARGIN = 1.02
@@ -71,10 +72,10 @@ def _chances(approaches: list[CameraApproach], limits: Limits) -> list[_Chances]
 
     close = ranged & (miss_share < limits.cpa_m * inverse_range)
     # The bearing is her middle's, and either end can hit us.
-    widest_share = limits.miss_share + np.minimum(np.fmax(sizes_rad / 2, 0), _WIDEST_HALF)
-    steady = ahead & (miss_share < widest_share) & (tcpa_s < limits.contact_s)
+    end_share = miss_share - np.minimum(np.fmax(sizes_rad / 2, 0), _WIDEST_HALF)
+    steady = ahead & (end_share < limits.miss_share) & (tcpa_s < limits.contact_s)
     hit_share = min(_OBSTACLE_MISS_M, limits.cpa_m) * inverse_range
-    hits = miss_share < np.where(ranged, hit_share, _OBSTACLE_MISS_SHARE)
+    hits = end_share < np.where(ranged, hit_share, _OBSTACLE_MISS_SHARE)
     flags = {
         "closes": draws.range_rate < 0,
         "cpa": ahead & close & (tcpa_s < limits.tcpa_s),

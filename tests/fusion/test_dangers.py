@@ -77,6 +77,12 @@ def test_a_doubted_thing_alarms_only_if_we_are_about_to_hit_it(lookout, boat, mi
     assert (target.kind, target.doubted, watch.alarms) == ("obstacle", True, raised)
 
 
+def test_a_vessel_that_is_wrongly_doubted_still_alarms_30_s_ahead(lookout, boat):
+    watch = lookout()
+    watch.watch(20, {1: boat(260, 5, 10, 185, verdict=Verdict.DOUBTED)})
+    assert watch.alarms == {"obstacle"}
+
+
 def test_the_crew_can_say_that_it_is_no_vessel(lookout, boat):
     watch, tower = lookout(), {1: boat(900, 5)}
     watch.bridge.tell(NotAVessel(watch.watch(1, tower)[0].id))
