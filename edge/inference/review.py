@@ -21,7 +21,7 @@ from edge.messages.picture import Picture
 LOWEST_CANDIDATE_SCORE, _MOST_CANDIDATES = 0.05, 48
 # A box of this score may soon be a track, so it is judged before anything else is done.
 _PRESSING_SCORE = 0.4
-# It has seen no real thermal vessel, so it may confirm a smaller grey box but not doubt one.
+# It has seen no real thermal vessel, and takes a small grey one for surf.
 _LEAST_COLOURLESS_PX = 48
 # An object is looked at a few times while its verdict is close, and then ever more seldom.
 _CLOSE_ODDS, _LOOKS_TO_SETTLE = 1.5, 3
@@ -59,6 +59,8 @@ class Review:
         # The second look knows only vessels. It has nothing to say of a person or an obstacle.
         eligible = (found.scores > LOWEST_CANDIDATE_SCORE) & (found.kinds < len(MODEL_KINDS))
         self._colourless = is_colourless(picture)
+        if self._colourless:
+            eligible &= geometry.sizes(found.boxes).max(axis=1) >= _LEAST_COLOURLESS_PX
         rows = np.flatnonzero(eligible)[:_MOST_CANDIDATES]
         self._followed, self._others = found.only(rows), found.without(rows)
         self._seen = self._candidates.follow(picture, *self._followed[:2], time_s)
@@ -126,7 +128,7 @@ class Review:
                 window = window_round(candidate.box)
                 tile = cut_tile(picture, window, candidate.box)
                 asked.append(Question(tile, window, time_s, candidate, candidate.box, urgency))
-        sweep_due = time_s - self._swept_s > _SWEEP_EVERY_S
+        sweep_due = time_s - self._swept_s > _SWEEP_EVERY_S and not self._colourless
         if line and sweep_due and len(asked) < spare:
             self._swept_s = time_s
             window = self._sweep_window(picture, line, picture.width / strip_size(picture.width)[0])
@@ -158,8 +160,4 @@ class Review:
             kinds=np.full(len(swept), VESSEL),
         )
         found = joined([self._followed, finds, self._others])
-        reviewed = weighed(found, self._seen + swept, self._weighing, picture.box)
-        if self._colourless:
-            small = geometry.sizes(reviewed.found.boxes).max(axis=1) < _LEAST_COLOURLESS_PX
-            reviewed.judged[small & (reviewed.judged < 0)] = np.nan
-        return reviewed
+        return weighed(found, self._seen + swept, self._weighing, picture.box)

@@ -110,14 +110,10 @@ def test_a_weak_box_must_last_to_earn_a_look():
     assert [len(searched(review, [BOAT], [0.2], time_s)[1]) for time_s in (0, 0.2)] == [0, 1]
 
 
-def test_a_small_box_in_a_grey_picture_is_not_doubted():
+def test_a_small_box_in_a_grey_picture_is_not_judged():
     grey, speck = SCENERY[..., :1].repeat(3, 2), (200, 150, 220, 160)
     result, _ = searched(Review(WEIGHING), [ROCK, speck], [0.8, 0.7], 0, rock_and_boat, grey)
-    tracked = result.for_tracking(0.1)
-    assert dict(zip(tracked.found.scores, np.isnan(tracked.judged), strict=True)) == {
-        0.8: False,
-        0.7: True,
-    }
+    assert np.isnan(result.judged).tolist() == [True, False] and result.found.scores[0] == 0.7
 
 
 def test_white_hot_and_black_hot_are_shown_alike(boat_at_sea):

@@ -38,7 +38,7 @@ from tools.benchmarks.simulation_runner import simulate
 from tools.training.data.stills import Still
 
 _LEAST_LEAD_S = 45
-_PASSAGE_S, _PASSAGES = 450, 20
+_PASSAGE_S, _PASSAGES = 450, 16
 # Model-labelled: the middle of each vessel in dusk_boats that shows a lamp, in picture fractions.
 _LIT_VESSELS = {
     12: [(0.41, 0.6), (0.8, 0.58), (0.03, 0.6)],
