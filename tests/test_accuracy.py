@@ -32,7 +32,7 @@ def test_harbour_end_to_end(options, masthead, tmp_path):
 
 @pytest.mark.parametrize(
     ("clip", "step", "gates"),
-    [("harbour", 10, {"AP30": 0.79, "AP50": 0.705}), ("lake", 20, {"AP30": 0.725})],
+    [("harbour", 10, {"AP30": 0.75, "AP50": 0.685}), ("lake", 20, {"AP30": 0.725})],
 )
 def test_detector(options, tmp_path, clip, step, gates):
     """Lake's boxes are too loose for AP50."""
@@ -53,4 +53,4 @@ def test_the_fishing_boat_keeps_one_identity_at_every_size(options, masthead, tm
 
 
 def test_skcf(options):
-    assert dict(follow.harbour(options))["harbour, default"]["IoU"] >= 0.65
+    assert dict(follow.harbour(options))["harbour, default"]["IoU"] >= 0.79

@@ -21,7 +21,8 @@ from edge.messages.picture import Picture
 LOWEST_CANDIDATE_SCORE, _MOST_CANDIDATES = 0.05, 48
 # A box of this score may soon be a track, so it is judged before anything else is done.
 _PRESSING_SCORE = 0.4
-# It has seen no real thermal vessel, and takes a small grey one for surf.
+# It has seen no real thermal vessel. It takes a small grey one for surf, and a warm quay for a
+# ship. So in a grey picture it judges only boxes of this size, and raises no score.
 _LEAST_COLOURLESS_PX = 48
 # An object is looked at a few times while its verdict is close, and then ever more seldom.
 _CLOSE_ODDS, _LOOKS_TO_SETTLE = 1.5, 3
@@ -160,4 +161,7 @@ class Review:
             kinds=np.full(len(swept), VESSEL),
         )
         found = joined([self._followed, finds, self._others])
-        return weighed(found, self._seen + swept, self._weighing, picture.box)
+        reviewed = weighed(found, self._seen + swept, self._weighing, picture.box)
+        if self._colourless:
+            np.minimum(reviewed.found.scores, reviewed.detector_scores, out=reviewed.found.scores)
+        return reviewed

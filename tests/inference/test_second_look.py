@@ -116,6 +116,12 @@ def test_a_small_box_in_a_grey_picture_is_not_judged():
     assert np.isnan(result.judged).tolist() == [True, False] and result.found.scores[0] == 0.7
 
 
+def test_a_weak_box_in_a_grey_picture_is_not_raised():
+    grey = SCENERY[..., :1].repeat(3, 2)
+    result, _ = searched(Review(WEIGHING, False), [BOAT], [0.2], 0, rock_and_boat, grey)
+    assert result.judged[0] > 0 and result.found.scores[0] == 0.2
+
+
 def test_white_hot_and_black_hot_are_shown_alike(boat_at_sea):
     luma, *chroma = boat_at_sea[0].planes
     white, black = (Polarity().usual(Picture(each, *chroma)) for each in (luma, 255 - luma))
