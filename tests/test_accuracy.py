@@ -27,7 +27,7 @@ def test_mot17(options):
 def test_harbour_end_to_end(options, masthead, tmp_path):
     masthead("track", options.data / "onboard/harbour.mp4", "--out", "t.txt")
     truth = read_rows(options.data / "onboard/harbour.gt.txt", 9, 9)
-    assert options.score([(truth, read_rows(tmp_path / "t.txt", 7, 7))])["HOTA"] >= 49.5
+    assert options.score([(truth, read_rows(tmp_path / "t.txt", 7, 7))])["HOTA"] >= 52
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ from edge.messages.stage import Pictures
 from edge.messages.tracks import Tracks
 
 _MOST_HELD = 2
+# A frame this much newer than the tracks is shown without waiting for its own.
+_AHEAD_OF_TRACKS_S = 0.15
 # A still must fit in one message, however noisy it is.
 _STILL_WIDEST_PX = 1280
 _STILL_QUALITIES = (85, 60, 30, 10)
@@ -66,7 +68,7 @@ class Feed:
         if tracks and _size(motion) == _size(tracks.motion):
             # A new list, since the web server's thread may be reading the old one.
             self._untracked = [*self._untracked, motion]
-            if len(self._untracked) > 1:
+            if motion.frame.time_s - tracks.motion.frame.time_s > _AHEAD_OF_TRACKS_S:
                 self._announce(motion.frame.number)
 
     def _announce(self, number: int) -> None:

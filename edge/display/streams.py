@@ -25,7 +25,9 @@ _HEARTBEAT_S = 10.0
 _MOST_VIEWS = 24
 # With the wait for the next frame that follows it, this gives 7.5 to 10 pictures a second.
 _BETWEEN_PICTURES_S = 0.09
-_FRAME_PATIENCE_S = 0.15  # so that a dead camera does not stop the pictures of the others
+# So that a dead camera does not stop the pictures of the others. Short of cores, a live one gives
+# a frame only every 0.2 s.
+_FRAME_PATIENCE_S = 0.3
 _VIDEO_SHARE = 0.25  # of one core, for all viewers together
 
 
