@@ -77,7 +77,8 @@ class Shore:
         self._candela = rng.lognormal(3.3, 1.2, _SHORE_LIGHTS)
         self._periods_s = rng.uniform(*_SHADING_PERIOD_S, _SHADED)
         self._phases = rng.random(_SHADED)
-        self._changes_s = np.exp(rng.uniform(*np.log(_SHADING_TAKES_S), _SHADED))
+        quickest, slowest = np.log(_SHADING_TAKES_S)
+        self._changes_s = np.exp(rng.uniform(quickest, slowest, _SHADED))
         self._depths = rng.uniform(0.4, 1, _SHADED)
 
     def candela_at(self, time_s: float) -> Floats:
