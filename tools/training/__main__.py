@@ -169,13 +169,10 @@ def distil_command(
     """Train the detector and the second look on TEACHER's answers. Run it again to resume."""
     guide, (network, seen) = Teacher(load_detector(teacher)[0]), load_detector(start)
     looker = SecondLookNetwork.load(second_look) if second_look else SecondLookNetwork()
-    pupils: dict[str, Pupil | SecondLookPupil] = {
-        "detector": Pupil(network, seen, guide.width),
-        "second_look": SecondLookPupil(looker, guide.width),
-    }
+    classroom = Classroom(Pupil(network, seen, guide.width), SecondLookPupil(looker, guide.width))
     weaker = [load_detector(path)[0] for path in proposers]
     samples = partial(make_taught_sample, sources.load_library(stills))
-    distil(Classroom(pupils), guide, weaker, samples, Schedule(minutes, 1e-3, seen), folder)
+    distil(classroom, guide, weaker, samples, Schedule(minutes, 1e-3, seen), folder)
 
 
 @main.command("ship-second-look")

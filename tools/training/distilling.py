@@ -1,6 +1,6 @@
 """Teaching the shipped models together, since the teacher's answer costs more than all of them."""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,12 +13,12 @@ from tools.training.loop import Schedule, train
 from tools.training.loss import detection_loss, imitation_loss
 from tools.training.networks.detector import Answer, Detector
 from tools.training.networks.teacher import TeacherBackbone
-from tools.training.peaks import Peaks, peaks
+from tools.training.peaks import peaks
 from tools.training.second_look.lessons import Lessons, draw_lessons
 from tools.training.second_look.loss import second_look_loss
 from tools.training.second_look.network import SecondLookNetwork
 from tools.training.second_look.truth import known_vessels
-from tools.training.train_detector import Pupil, SampleMaker, batch_maker, placed
+from tools.training.train_detector import CHECKPOINT_FILE, Pupil, SampleMaker, batch_maker, placed
 
 STRIPS_PER_STEP = 96 if ON_GPU else 4
 _TILES_PER_STRIP, _LABELS_UNDER_A_TEACHER = 4, 0.35
@@ -58,44 +58,37 @@ class SecondLookPupil(nn.Module):
 
 
 class Classroom(nn.Module):
-    """Each pupil is saved under its name."""
-
-    def __init__(self, pupils: dict[str, Pupil | SecondLookPupil]) -> None:
+    def __init__(self, detector: Pupil, second_look: SecondLookPupil) -> None:
         super().__init__()
-        self.pupils = nn.ModuleDict(pupils)
+        self.detector, self.second_look = detector, second_look
 
     def losses(
         self, batch: Batch, teacher: Teacher, proposers: list[Detector]
-    ) -> Iterator[tuple[str, dict[str, Tensor]]]:
-        images, proposals = batch["images"], list[Peaks]()
+    ) -> dict[str, Tensor]:
+        images = batch["images"]
         taught, tokens = teacher.answer(images)
-        for name, pupil in self.pupils.items():
-            if isinstance(pupil, Pupil):
-                with mixed_precision():
-                    answer = pupil.network(images)
-                labelled = torch.stack(list(detection_loss(answer, batch).values())).sum()
-                half = tokens[: len(tokens) // 2].flatten(2).mT
-                terms = {"labels": _LABELS_UNDER_A_TEACHER * labelled}
-                terms["tokens"] = 2 * pupil.token_loss(answer, half)
-                yield name, terms | imitation_loss(answer, taught, images)
-                proposals.append(peaks(answer, images))
-        for proposer in proposers:
-            with mixed_precision():
-                answer = proposer(images)
-            proposals.append(peaks(answer, images))
+        with mixed_precision():
+            answer = self.detector.network(images)
+            weaker = [proposer(images) for proposer in proposers]
+        labelled = torch.stack(list(detection_loss(answer, batch).values())).sum()
+        half = tokens[: len(tokens) // 2].flatten(2).mT
+        terms = {
+            "labels": _LABELS_UNDER_A_TEACHER * labelled,
+            "tokens": 2 * self.detector.token_loss(answer, half),
+            **imitation_loss(answer, taught, images),
+        }
+        proposals = [peaks(each, images) for each in (answer, *weaker)]
         vessels = known_vessels(batch, peaks(taught, images))
         count = _TILES_PER_STRIP * STRIPS_PER_STEP
         lessons = draw_lessons(images, tokens, vessels, proposals, count)
-        for name, pupil in self.pupils.items():
-            if isinstance(pupil, SecondLookPupil):
-                yield name, pupil.losses(lessons)
+        pupils = {"detector": terms, "second_look": self.second_look.losses(lessons)}
+        return {
+            f"{pupil} {name}": term for pupil, own in pupils.items() for name, term in own.items()
+        }
 
     def save(self, folder: Path, steps: int) -> None:
-        for name, pupil in self.pupils.items():
-            if isinstance(pupil, Pupil):
-                pupil.save(folder / f"{name}.pt", steps * STRIPS_PER_STEP)
-            elif isinstance(pupil, SecondLookPupil):
-                pupil.network.save(folder / f"{name}.pt")
+        self.detector.save(folder / CHECKPOINT_FILE, steps * STRIPS_PER_STEP)
+        self.second_look.network.save(folder / "second_look.pt")
 
 
 def distil(
@@ -109,10 +102,6 @@ def distil(
     """`proposers` are weaker detectors. They keep making the mistakes that the pupils, on pictures
     that they have learned, no longer make, and the second look needs those to learn from."""
     proposers = [placed(proposer).eval().requires_grad_(False) for proposer in proposers]
-
-    def losses(batch: Batch) -> dict[str, Tensor]:
-        pupils = classroom.losses(batch, teacher, proposers)
-        return {f"{pupil} {name}": term for pupil, terms in pupils for name, term in terms.items()}
-
+    losses = partial(classroom.losses, teacher=teacher, proposers=proposers)
     make_batch = batch_maker(make_sample, STRIPS_PER_STEP)
     train(classroom, make_batch, losses, schedule, folder, lambda mean, n: mean.save(folder, n))

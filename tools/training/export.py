@@ -78,6 +78,14 @@ def _leave_outputs_in_float(model: onnx.ModelProto) -> None:
         in_float(output.name)
 
 
+def save_stripped(model: onnx.ModelProto, path: Path) -> None:
+    """Without the notes and shapes that no runtime needs."""
+    for node in model.graph.node:
+        node.doc_string = ""
+    del model.graph.value_info[:]
+    onnx.save(model, path)
+
+
 def quantise(float_model: Path, images: Iterable[Pixels], path: Path) -> None:
     """Each of `images` is a batch."""
     with tempfile.TemporaryDirectory() as folder:
@@ -103,7 +111,4 @@ def quantise(float_model: Path, images: Iterable[Pixels], path: Path) -> None:
         )
     model = onnx.load(path)
     _leave_outputs_in_float(model)
-    for node in model.graph.node:
-        node.doc_string = ""
-    del model.graph.value_info[:]
-    onnx.save(model, path)
+    save_stripped(model, path)

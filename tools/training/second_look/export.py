@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from edge.geometry.arrays import Pixels
 from edge.inference.tiles import TILE_PX
-from tools.training.export import Batches
+from tools.training.export import Batches, save_stripped
 from tools.training.second_look.network import SecondLookNetwork
 
 
@@ -104,8 +104,4 @@ def export_second_look(network: SecondLookNetwork, tiles: list[Pixels], path: Pa
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
         )
-    model = onnx.load(path)
-    for node in model.graph.node:
-        node.doc_string = ""
-    del model.graph.value_info[:]
-    onnx.save(model, path)
+    save_stripped(onnx.load(path), path)
